@@ -1,0 +1,18 @@
+//! The vocabulary: tests and their outcomes, runs, archs, variants and commits.
+
+mod label;
+mod name_table;
+mod outcome;
+mod report;
+mod result;
+mod results;
+pub mod test_name;
+mod variant;
+
+pub use label::{Branch, CommitId, InvalidLabel, ProjectName, SuiteName};
+pub use name_table::NameTable;
+pub use outcome::{Counts, FailureKind, Outcome, Status};
+pub use report::{Abort, AbortKind, Facts, Fault, Report, RunState, Scope};
+pub use result::{Attempt, Detail, Location, TestResult};
+pub use results::{Results, Test};
+pub use variant::{Arch, Environment, Pair, Tags, Variant};

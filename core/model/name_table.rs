@@ -1,0 +1,72 @@
+//! Distinct strings, numbered in the order in which they came.
+
+use std::hash::BuildHasher;
+
+use foldhash::fast::RandomState;
+use hashbrown::HashTable;
+
+/// An append-only set of names with dense ids. They share one buffer, since a run can hold millions.
+#[derive(Debug, Clone, Default)]
+pub struct NameTable {
+    text: String,
+    ends: Vec<usize>,
+    /// Each id with its name's hash, so that growing never reads the names again.
+    index: HashTable<(u32, u32)>,
+    hasher: RandomState,
+}
+
+impl NameTable {
+    pub fn len(&self) -> u32 {
+        u32::try_from(self.ends.len()).expect("the stated limits keep a table far below 2^32 names")
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.ends.is_empty()
+    }
+
+    /// The length of all the names together.
+    pub fn text_len(&self) -> usize {
+        self.text.len()
+    }
+
+    pub fn get(&self, id: u32) -> Option<&str> {
+        let id = id as usize;
+        let end = *self.ends.get(id)?;
+        let start = id.checked_sub(1).map_or(0, |previous| self.ends[previous]);
+        Some(&self.text[start..end])
+    }
+
+    pub fn find(&self, name: &str) -> Option<u32> {
+        self.find_hashed(name, self.hash(name))
+    }
+
+    /// Returns the name's id, which is the former [`len`](Self::len) if the name is new.
+    pub fn intern(&mut self, name: &str) -> u32 {
+        let hash = self.hash(name);
+        self.find_hashed(name, hash).unwrap_or_else(|| {
+            let id = self.len();
+            self.text.push_str(name);
+            self.ends.push(self.text.len());
+            self.index.insert_unique(widen(hash), (id, hash), |&(_, hash)| widen(hash));
+            id
+        })
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &str> {
+        (0..self.len()).filter_map(|id| self.get(id))
+    }
+
+    #[expect(clippy::cast_possible_truncation, reason = "half of a hash is a hash")]
+    fn hash(&self, name: &str) -> u32 {
+        self.hasher.hash_one(name) as u32
+    }
+
+    fn find_hashed(&self, name: &str, hash: u32) -> Option<u32> {
+        self.index.find(widen(hash), |&(id, other)| other == hash && self.get(id) == Some(name)).map(|&(id, _)| id)
+    }
+}
+
+/// The hash table takes its bucket from the low bits and its tag from the high ones.
+fn widen(hash: u32) -> u64 {
+    u64::from(hash) << 32 | u64::from(hash)
+}

@@ -1,0 +1,141 @@
+//! How a test ended.
+
+use serde::{Deserialize, Serialize};
+use strum::{Display, EnumString, VariantArray};
+
+/// A test's outcome in a run, ordered from the one that most needs attention.
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, Display, EnumString, VariantArray,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Outcome {
+    Fail,
+    /// It should have run, and a crash, an interrupt or a failed set-up prevented it.
+    NotRun,
+    /// Attempts in this run both failed and passed.
+    Flaky,
+    /// It chose not to run, or is disabled.
+    Skip,
+    /// It failed as the suite expects.
+    Xfail,
+    Pass,
+}
+
+impl Outcome {
+    /// Whether the test's body ran.
+    pub fn executed(self) -> bool {
+        !matches!(self, Self::Skip | Self::NotRun)
+    }
+}
+
+/// How a test failed, ordered from mild to severe.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum FailureKind {
+    /// It passed where the suite expects a failure.
+    UnexpectedPass,
+    Assertion,
+    /// The harness could not reach a verdict, or could not start the test.
+    Error,
+    Timeout,
+    Crash,
+}
+
+/// An outcome together with, for a failure, its kind.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(tag = "outcome", content = "kind", rename_all = "snake_case")]
+pub enum Status {
+    Fail(FailureKind),
+    NotRun,
+    Flaky,
+    Skip,
+    Xfail,
+    Pass,
+}
+
+impl Status {
+    pub fn outcome(self) -> Outcome {
+        match self {
+            Self::Fail(_) => Outcome::Fail,
+            Self::NotRun => Outcome::NotRun,
+            Self::Flaky => Outcome::Flaky,
+            Self::Skip => Outcome::Skip,
+            Self::Xfail => Outcome::Xfail,
+            Self::Pass => Outcome::Pass,
+        }
+    }
+
+    pub fn failure_kind(self) -> Option<FailureKind> {
+        match self {
+            Self::Fail(kind) => Some(kind),
+            _ => None,
+        }
+    }
+
+    /// The status of a test that was attempted twice. No retry erases a failure.
+    pub fn with_retry(self, retry: Self) -> Self {
+        use Status::{Fail, Flaky, NotRun, Pass, Skip, Xfail};
+        match (self, retry) {
+            (Fail(first), Fail(second)) => Fail(first.max(second)),
+            (Flaky, _) | (_, Flaky) | (Fail(_), Pass | Xfail) | (Pass | Xfail, Fail(_)) => Flaky,
+            (Fail(kind), _) | (_, Fail(kind)) => Fail(kind),
+            (Pass, _) | (_, Pass) => Pass,
+            (Xfail, _) | (_, Xfail) => Xfail,
+            (Skip, _) | (_, Skip) => Skip,
+            (NotRun, NotRun) => NotRun,
+        }
+    }
+}
+
+/// How many tests had each outcome.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Counts {
+    pub pass: u32,
+    pub fail: u32,
+    pub flaky: u32,
+    pub xfail: u32,
+    pub skip: u32,
+    pub not_run: u32,
+}
+
+impl Counts {
+    pub fn get(mut self, outcome: Outcome) -> u32 {
+        *self.get_mut(outcome)
+    }
+
+    /// Each outcome that occurred, with its count.
+    pub fn occurring(self) -> impl Iterator<Item = (Outcome, u32)> {
+        Outcome::VARIANTS.iter().map(move |&outcome| (outcome, self.get(outcome))).filter(|&(_, count)| count > 0)
+    }
+
+    pub fn total(self) -> u32 {
+        self.occurring().map(|(_, count)| count).sum()
+    }
+
+    pub fn executed(self) -> u32 {
+        self.occurring().filter(|(outcome, _)| outcome.executed()).map(|(_, count)| count).sum()
+    }
+
+    fn get_mut(&mut self, outcome: Outcome) -> &mut u32 {
+        match outcome {
+            Outcome::Pass => &mut self.pass,
+            Outcome::Fail => &mut self.fail,
+            Outcome::Flaky => &mut self.flaky,
+            Outcome::Xfail => &mut self.xfail,
+            Outcome::Skip => &mut self.skip,
+            Outcome::NotRun => &mut self.not_run,
+        }
+    }
+}
+
+impl FromIterator<Outcome> for Counts {
+    fn from_iter<I: IntoIterator<Item = Outcome>>(outcomes: I) -> Self {
+        let mut counts = Self::default();
+        for outcome in outcomes {
+            *counts.get_mut(outcome) += 1;
+        }
+        counts
+    }
+}

@@ -1,0 +1,99 @@
+//! One test's result in a run.
+
+use serde::{Deserialize, Serialize};
+
+use super::Status;
+
+/// What became of one test. Most results are bare passes, so the text sits behind a box.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct TestResult {
+    pub status: Status,
+    pub duration_ms: Option<u32>,
+    pub detail: Option<Box<Detail>>,
+}
+
+/// The text that goes with a result. Stored runs hold this as it serialises.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Detail {
+    /// Why it failed, was skipped or did not run.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub message: String,
+    /// The head and tail of what it printed.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub output: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub location: Option<Location>,
+    /// A shell command that runs this test alone.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub reproduce: String,
+    /// Every attempt in order, or none if there was just one.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub attempts: Vec<Attempt>,
+}
+
+/// Where a test failed or, failing that, where it is written.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Location {
+    pub file: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub line: Option<u32>,
+}
+
+/// One execution of one test.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Attempt {
+    #[serde(flatten)]
+    pub status: Status,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub duration_ms: Option<u32>,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub message: String,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub output: String,
+}
+
+impl TestResult {
+    pub fn new(status: Status) -> Self {
+        Self { status, duration_ms: None, detail: None }
+    }
+
+    pub fn with_message(mut self, message: impl Into<String>) -> Self {
+        self.detail_mut().message = message.into();
+        self
+    }
+
+    pub fn message(&self) -> &str {
+        self.detail.as_ref().map_or("", |detail| &detail.message)
+    }
+
+    pub fn detail_mut(&mut self) -> &mut Detail {
+        self.detail.get_or_insert_default()
+    }
+
+    /// Adds a later execution of the same test. The first failure, if any, keeps speaking for the whole.
+    pub fn add_retry(&mut self, mut retry: Self) {
+        let mut attempts = self.take_attempts();
+        attempts.extend(retry.take_attempts());
+        let status = self.status.with_retry(retry.status);
+        if !matches!(self.status, Status::Fail(_) | Status::Flaky) && status != self.status {
+            *self = retry;
+        }
+        self.status = status;
+        self.detail_mut().attempts = attempts;
+    }
+
+    fn take_attempts(&mut self) -> Vec<Attempt> {
+        let Self { status, duration_ms, .. } = *self;
+        let detail = self.detail_mut();
+        if detail.attempts.is_empty() {
+            return vec![Attempt {
+                status,
+                duration_ms,
+                message: detail.message.clone(),
+                output: detail.output.clone(),
+            }];
+        }
+        std::mem::take(&mut detail.attempts)
+    }
+}

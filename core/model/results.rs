@@ -1,0 +1,97 @@
+//! All the results of one run.
+
+use foldhash::HashMap;
+
+use super::{Counts, NameTable, TestResult, test_name};
+
+/// Results by test name, in the order in which they were reported. Names are distinct.
+#[derive(Debug, Clone, Default)]
+pub struct Results {
+    names: NameTable,
+    groups: NameTable,
+    rows: Vec<Row>,
+    /// The last ordinal given for each name that repeats.
+    ordinals: HashMap<u32, u32>,
+}
+
+#[derive(Debug, Clone)]
+struct Row {
+    group: u32,
+    result: TestResult,
+}
+
+/// One test of a run.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Test<'a> {
+    pub name: &'a str,
+    /// The file or fixture that it belongs to, or empty.
+    pub group: &'a str,
+    pub result: &'a TestResult,
+}
+
+impl Results {
+    pub fn len(&self) -> usize {
+        self.rows.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.rows.is_empty()
+    }
+
+    pub fn counts(&self) -> Counts {
+        self.rows.iter().map(|row| row.result.status.outcome()).collect()
+    }
+
+    /// Adds a further test. If its name is taken, it gets an ordinal.
+    pub fn add(&mut self, name: &str, group: &str, result: TestResult) {
+        let fresh = self.names.len();
+        let first = self.names.intern(name);
+        while self.names.len() == fresh {
+            let ordinal = self.ordinals.entry(first).or_insert(1);
+            *ordinal += 1;
+            self.names.intern(&test_name::with_ordinal(test_name::without_ordinal(name), *ordinal));
+        }
+        let group = match self.rows.last() {
+            Some(last) if self.groups.get(last.group) == Some(group) => last.group,
+            _ => self.groups.intern(group),
+        };
+        self.rows.push(Row { group, result });
+    }
+
+    /// Adds an execution of a test. If its name is taken, it is a retry of that test.
+    pub fn add_attempt(&mut self, name: &str, group: &str, result: TestResult) {
+        match self.get_mut(name) {
+            Some(earlier) => earlier.add_retry(result),
+            None => self.add(name, group, result),
+        }
+    }
+
+    pub fn get(&self, name: &str) -> Option<&TestResult> {
+        self.names.find(name).map(|id| &self.rows[id as usize].result)
+    }
+
+    pub fn get_mut(&mut self, name: &str) -> Option<&mut TestResult> {
+        self.names.find(name).map(|id| &mut self.rows[id as usize].result)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = Test<'_>> {
+        self.names.iter().zip(&self.rows).map(|(name, row)| Test {
+            name,
+            group: self.groups.get(row.group).unwrap_or_default(),
+            result: &row.result,
+        })
+    }
+
+    /// Hands over each test in order: its name, its group and its result.
+    pub fn drain(self, mut take: impl FnMut(&str, &str, TestResult)) {
+        for (name, row) in self.names.iter().zip(self.rows) {
+            take(name, self.groups.get(row.group).unwrap_or_default(), row.result);
+        }
+    }
+}
+
+impl PartialEq for Results {
+    fn eq(&self, other: &Self) -> bool {
+        self.iter().eq(other.iter())
+    }
+}
