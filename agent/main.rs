@@ -1,7 +1,8 @@
 //! `gfxboard-agent`: builds and runs suites on a node, reads their reports and uploads them.
 
 mod commands;
-#[expect(dead_code, unused_imports, reason = "no command uses a GPU yet")]
+#[cfg_attr(not(test), expect(dead_code, reason = "no command uses a GPU yet"))]
+#[expect(unused_imports, reason = "no command uses a GPU yet")]
 mod gpu;
 
 use std::process::ExitCode;

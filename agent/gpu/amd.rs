@@ -120,12 +120,12 @@ fn gpu(index: usize, agent: &Agent, all: &[Agent]) -> Gpu {
     let uuid = agent.unique_id.map(|id| format!("GPU-{id:016x}"));
     // A UUID cannot come to mean another GPU, as an index can, but the runtime refuses one that is shared.
     let has_own_uuid = all.iter().filter(|other| other.unique_id == agent.unique_id).count() == 1;
+    // `rocminfo` gives no render node, and no PCI domain to tell two cards at one location apart.
+    let earlier_at_address = all[..index].iter().filter(|other| other.address == agent.address).count();
     Gpu {
         arch: agent.arch.clone(),
         vendor: Vendor::Amd,
-        id: agent
-            .render_node()
-            .unwrap_or_else(|| format!("amd-{:04x}-{:x}", agent.address.location, agent.unique_id.unwrap_or(0))),
+        id: agent.render_node().unwrap_or_else(|| format!("amd-{:04x}-{earlier_at_address}", agent.address.location)),
         index,
         selector: uuid.clone().filter(|_| has_own_uuid).unwrap_or_else(|| index.to_string()),
         uuid,

@@ -42,16 +42,15 @@ fn parse(text: &str) -> anyhow::Result<Option<Agent>> {
             Some((words.next()?, words.next()?.parse().ok()?))
         })
         .collect();
-    let required = |key: &str| properties.get(key).copied().with_context(|| format!("its properties have no `{key}`"));
     // The kernel writes 0 for what it does not know.
     let known = |key: &str| properties.get(key).copied().filter(|&value| value != 0);
 
-    if required("simd_count")? == 0 {
+    if *properties.get("simd_count").context("its properties have no `simd_count`")? == 0 {
         return Ok(None);
     }
     Ok(Some(Agent {
         arch: known("gfx_target_version").and_then(arch),
-        address: PciAddress { domain: known("domain").unwrap_or(0), location: required("location_id")? },
+        address: PciAddress { domain: known("domain").unwrap_or(0), location: known("location_id").unwrap_or(0) },
         render_minor: known("drm_render_minor"),
         unique_id: known("unique_id"),
         product: known("device_id").map(|device| format!("AMD device {device:#06x}")),

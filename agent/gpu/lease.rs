@@ -1,5 +1,6 @@
 //! Exclusive use of some of a node's GPUs.
 
+use std::collections::BTreeSet;
 use std::io;
 use std::path::PathBuf;
 use std::process::Command;
@@ -34,7 +35,7 @@ pub struct Lease {
     /// What a child must have in its environment, to see these GPUs and no others.
     pub set: Vec<(&'static str, String)>,
     /// What it must not have.
-    pub clear: Vec<String>,
+    pub clear: BTreeSet<String>,
     /// What a run on these GPUs records.
     pub environment: Environment,
     _locks: Vec<Lock>,
@@ -82,9 +83,8 @@ impl Lease {
             Some(Vendor::Amd) => vec![(visibility::ROCR, list)],
             Some(Vendor::Nvidia) | None => vec![(visibility::ROCR, String::new()), (visibility::CUDA, list)],
         };
-        let mut clear = node.arch_overrides.clone();
-        clear.extend(visibility::VARIABLES.map(str::to_owned));
-        clear.retain(|name| set.iter().all(|(kept, _)| kept != name));
+        let names = visibility::VARIABLES.into_iter().chain(node.arch_overrides.keys().map(String::as_str));
+        let clear = names.filter(|name| set.iter().all(|(kept, _)| kept != name)).map(str::to_owned).collect();
         Self { set, clear, environment: node.environment_of(gpus), _locks: locks }
     }
 

@@ -15,5 +15,8 @@ mod rocm;
 mod rocminfo;
 mod visibility;
 
-pub use lease::lease;
+#[cfg(test)]
+mod tests;
+
+pub use lease::{Lease, lease};
 pub use node::Node;

@@ -1,6 +1,6 @@
 //! A node's GPUs and software, put together from every source.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use gfxboard::model::{Arch, Environment, Pair};
@@ -23,7 +23,7 @@ pub struct Node {
     pub(super) lock_folder: PathBuf,
     /// The operator's variables that disguise an arch, which no job may inherit.
     #[serde(skip)]
-    pub(super) arch_overrides: Vec<String>,
+    pub(super) arch_overrides: BTreeMap<String, String>,
 }
 
 impl Node {
@@ -40,7 +40,7 @@ impl Node {
         let mut node = Self::bare(host);
         let amd = amd::discover(host, &mut node.notes).await;
         if !amd.is_empty() {
-            for variable in &node.arch_overrides {
+            for variable in node.arch_overrides.keys() {
                 node.notes.add(format!("{variable} is set; jobs run without it, so results belong to the real arch"));
             }
         }
@@ -63,7 +63,12 @@ impl Node {
             rocm: None,
             notes: Notes::default(),
             lock_folder: lock::folder(host),
-            arch_overrides: host.variables.keys().filter(|name| visibility::overrides_arch(name)).cloned().collect(),
+            arch_overrides: host
+                .variables
+                .clone()
+                .into_iter()
+                .filter(|(name, _)| visibility::overrides_arch(name))
+                .collect(),
         }
     }
 
@@ -72,9 +77,11 @@ impl Node {
         self.gpus.iter().filter_map(|gpu| gpu.arch.clone()).collect::<BTreeSet<_>>().into_iter().collect()
     }
 
-    /// What a run records about this node when it is not known which of the GPUs ran it.
+    /// What to record about tests that ran here without a lease: on any of the GPUs, and under any arch override.
     pub fn environment(&self) -> Environment {
-        self.environment_of(&self.gpus)
+        let mut environment = self.environment_of(&self.gpus);
+        environment.extend(valid(self.arch_overrides.iter().map(|(name, value)| format!("{name}:{value}"))));
+        environment
     }
 
     pub(super) fn environment_of(&self, gpus: &[Gpu]) -> Environment {
@@ -93,7 +100,11 @@ impl Node {
             facts
                 .extend(rocm.revisions.iter().map(|(name, commit)| format!("rev.{}:{commit}", name.replace('/', "."))));
         }
-        // An empty or outlandish fact is dropped here, since the server would refuse the whole run for it.
-        facts.iter().filter_map(|fact| fact.parse().ok()).map(|Pair { key, value }| (key, value)).collect()
+        valid(facts)
     }
+}
+
+/// An empty or outlandish fact is dropped here, since the server would refuse the whole run for it.
+fn valid(facts: impl IntoIterator<Item = String>) -> Environment {
+    facts.into_iter().filter_map(|fact| fact.parse().ok()).map(|Pair { key, value }| (key, value)).collect()
 }

@@ -17,35 +17,41 @@ pub(super) async fn discover(host: &Host, notes: &mut Notes) -> Vec<Gpu> {
     let output =
         notes.ok(host.ask("nvidia-smi", &[QUERY, "--format=csv,noheader"]).await).flatten().unwrap_or_default();
     let rows = output.lines().filter(|line| !line.trim().is_empty());
-    let (all, modes): (Vec<Gpu>, Vec<Mode>) = rows.filter_map(|row| notes.ok(parse(row))).unzip();
+    let rows: Vec<Row> = rows.filter_map(|row| notes.ok(parse(row))).collect();
+    let all: Vec<Gpu> = rows.iter().map(|row| row.gpu.clone()).collect();
     if notes.ok(check_order(host, &all)).is_none() {
         return Vec::new();
     }
-    let split: Vec<usize> =
-        all.iter().zip(modes).filter(|(_, mode)| *mode == Mode::Mig).map(|(gpu, _)| gpu.index).collect();
+    // GPUs in MIG mode still count in the operator's list, so they go only after it has been applied.
     let mut gpus = visibility::restrict(all, host, visibility::CUDA, notes);
-    for gpu in gpus.extract_if(.., |gpu| split.contains(&gpu.index)) {
-        notes.add(format!("NVIDIA GPU {gpu} is left out: it is in MIG mode, and only whole NVIDIA GPUs are leased"));
+    for Row { gpu, is_mig } in &rows {
+        if *is_mig {
+            notes.add(format!("NVIDIA GPU {gpu} is left out: it is in MIG mode, and only whole cards are leased"));
+            gpus.retain(|other| other != gpu);
+        } else if gpu.arch.is_none() {
+            notes.add(format!("the arch of NVIDIA GPU {gpu} is unknown: `nvidia-smi` gives no compute capability"));
+        }
     }
     gpus
 }
 
-#[derive(PartialEq)]
-enum Mode {
-    Whole,
-    Mig,
+struct Row {
+    gpu: Gpu,
+    is_mig: bool,
 }
 
-fn parse(row: &str) -> anyhow::Result<(Gpu, Mode)> {
+fn parse(row: &str) -> anyhow::Result<Row> {
     let unreadable = || format!("`nvidia-smi` printed a line that describes no GPU: {row:.200}");
     let fields: Vec<&str> = row.splitn(8, ',').map(str::trim).collect();
     let [index, uuid, capability, bus, driver, vbios, mig, name] = fields[..] else { bail!(unreadable()) };
     ensure!(uuid.starts_with("GPU-") && uuid.chars().all(|c| c.is_ascii_alphanumeric() || c == '-'), unreadable());
     // A value that the driver lacks is a remark in brackets: `[N/A]`.
     let known = |value: &str| (!value.starts_with('[')).then(|| value.to_owned());
-    let card = bus.split('.').next().unwrap_or(bus).to_ascii_lowercase();
+    // Spelled as the kernel does, with four digits for the domain and not eight.
+    let card = bus.split('.').next().unwrap_or(bus);
+    let card = card.strip_prefix("0000").unwrap_or(card).to_ascii_lowercase();
     let gpu = Gpu {
-        arch: Some(arch(capability).with_context(|| format!("NVIDIA GPU {bus} is left out: its arch is unknown"))?),
+        arch: arch(capability),
         vendor: Vendor::Nvidia,
         id: uuid.to_owned(),
         index: index.parse().with_context(unreadable)?,
@@ -58,7 +64,7 @@ fn parse(row: &str) -> anyhow::Result<(Gpu, Mode)> {
         firmware: known(vbios).map(|version| format!("VBIOS {version}")),
         selector: uuid.to_owned(),
     };
-    Ok((gpu, if mig == "Enabled" { Mode::Mig } else { Mode::Whole }))
+    Ok(Row { gpu, is_mig: mig == "Enabled" })
 }
 
 fn arch(compute_capability: &str) -> Option<Arch> {
