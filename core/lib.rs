@@ -4,4 +4,12 @@
 
 pub mod api;
 pub mod model;
+pub mod report;
 pub mod suite;
+
+/// Makes a property test try the same cases in every run.
+#[cfg(test)]
+fn seeded() -> proptest::test_runner::Config {
+    let rng_seed = proptest::test_runner::RngSeed::Fixed(942);
+    proptest::test_runner::Config { rng_seed, failure_persistence: None, ..Default::default() }
+}

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString};
 
-use super::{Counts, Results};
+use super::{Counts, Results, test_name};
 
 /// Everything that one run of a suite found.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -115,6 +115,16 @@ impl Report {
 
     pub fn state(&self) -> RunState {
         self.facts.state(self.results.counts())
+    }
+
+    /// Puts the names of its tests and faults under a scope, such as the step that ran them.
+    pub fn scoped(mut self, scope: &str) -> Self {
+        std::mem::take(&mut self.results)
+            .drain(|name, group, result| self.results.add(&test_name::scoped(scope, name), group, result));
+        for fault in &mut self.facts.faults {
+            fault.name = test_name::scoped(scope, &fault.name);
+        }
+        self
     }
 
     /// Adds a report of further tests, such as another shard's.

@@ -1,5 +1,7 @@
 //! All the results of one run.
 
+use std::cmp::Reverse;
+
 use foldhash::HashMap;
 
 use super::{Counts, NameTable, TestResult, test_name};
@@ -64,6 +66,32 @@ impl Results {
             Some(earlier) => earlier.add_retry(result),
             None => self.add(name, group, result),
         }
+    }
+
+    /// Adds what one MPI rank made of a test. If its name is taken, the worse result stands.
+    pub fn add_rank(&mut self, name: &str, group: &str, result: TestResult) {
+        let badness = |result: &TestResult| (Reverse(result.status.outcome()), result.status.failure_kind());
+        match self.get_mut(name) {
+            Some(other) if badness(&result) > badness(other) => *other = result,
+            Some(_) => {}
+            None => self.add(name, group, result),
+        }
+    }
+
+    /// The length of all names and groups together.
+    pub fn text_len(&self) -> usize {
+        self.names.text_len() + self.groups.text_len()
+    }
+
+    /// The test at a place in the order.
+    pub fn row(&self, index: usize) -> Option<Test<'_>> {
+        let (name, row) = (self.names.get(index.try_into().ok()?)?, self.rows.get(index)?);
+        Some(Test { name, group: self.groups.get(row.group).unwrap_or_default(), result: &row.result })
+    }
+
+    /// The name and result at a place in the order.
+    pub fn row_mut(&mut self, index: usize) -> Option<(&str, &mut TestResult)> {
+        Some((self.names.get(index.try_into().ok()?)?, &mut self.rows.get_mut(index)?.result))
     }
 
     pub fn get(&self, name: &str) -> Option<&TestResult> {

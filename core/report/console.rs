@@ -1,0 +1,58 @@
+//! Finds the tools that speak in a console log, among whatever else was printed.
+
+use super::budget::Budget;
+use super::input::Input;
+use super::part::{Part, Tool};
+use super::{CappedText, Limit, ctest, dejagnu, gtest, lines, lit};
+
+/// Reads one tool's lines.
+pub trait Console {
+    fn line(&mut self, line: &str, budget: &mut Budget) -> Result<(), Limit>;
+
+    /// Whether the tool has printed its summary. Until then, what looks like another tool is a test's output.
+    fn concluded(&self) -> bool;
+
+    fn finish(self: Box<Self>, budget: &mut Budget) -> Result<Vec<Part>, Limit>;
+}
+
+/// Reads every report in the text. What comes before the first goes to `preamble`.
+pub fn read(mut input: Input<'_>, budget: &mut Budget, preamble: &mut CappedText) -> Result<Vec<Part>, Limit> {
+    let mut parts = Vec::new();
+    let mut current: Option<(Tool, Box<dyn Console>)> = None;
+    lines::for_each(&mut input, |line| {
+        let speaker = current.as_ref().map(|(tool, console)| (*tool, console.concluded()));
+        if speaker.is_none_or(|(_, concluded)| concluded)
+            && let Some((tool, console)) = opened_by(line)
+            // GoogleTest's reader tells launches from repetitions and ranks itself.
+            && (tool != Tool::Gtest || speaker.is_none_or(|(speaker, _)| speaker != Tool::Gtest))
+        {
+            budget.count_report()?;
+            if let Some((_, earlier)) = current.replace((tool, console)) {
+                parts.extend(earlier.finish(budget)?);
+            }
+        }
+        match &mut current {
+            Some((_, console)) => console.line(line, budget)?,
+            None => preamble.push_line(line),
+        }
+        Ok(())
+    })?;
+    if let Some((_, console)) = current {
+        parts.extend(console.finish(budget)?);
+    }
+    Ok(parts)
+}
+
+fn opened_by(line: &str) -> Option<(Tool, Box<dyn Console>)> {
+    if dejagnu::opens(line) {
+        Some((Tool::Dejagnu, Box::new(dejagnu::Reader::default())))
+    } else if lit::console::opens(line) {
+        Some((Tool::Lit, Box::new(lit::console::Reader::default())))
+    } else if ctest::console::opens(line) {
+        Some((Tool::Ctest, Box::new(ctest::console::Reader::default())))
+    } else if gtest::console::opens(line) {
+        Some((Tool::Gtest, Box::new(gtest::console::Reader::default())))
+    } else {
+        None
+    }
+}

@@ -1,0 +1,135 @@
+//! JUnit XML. Many tools write it and each means something else by it, so each suite is read in its writer's dialect.
+
+mod case;
+mod plain;
+mod pytest;
+
+use std::borrow::Cow;
+
+pub use case::{Case, Note};
+
+use super::budget::Budget;
+use super::error::Stop;
+use super::gtest::record::Recorder;
+use super::part::{Medium, Part, Tool};
+use super::result::tidy;
+use super::xml::{Element, Xml};
+use super::{Cause, ctest, lit};
+
+pub fn is_suite(element: &Element) -> bool {
+    matches!(element.name(), "testsuites" | "testsuite")
+}
+
+/// Reads what the root element holds.
+pub fn read(root: &Element, xml: &mut Xml<'_>, budget: &mut Budget) -> Result<Part, Cause> {
+    let part = Part::new(Tool::Other, Medium::Junit);
+    let mut reader = Reader { part, budget, recorder: Recorder::default(), cases: 0, failures: 0 };
+    let outcome = reader.suite(root, None, xml);
+    reader.part.ended(outcome)
+}
+
+struct Reader<'a> {
+    part: Part,
+    budget: &'a mut Budget,
+    recorder: Recorder,
+    cases: usize,
+    failures: usize,
+}
+
+/// What a `testsuite` or `testsuites` element says of itself.
+struct Suite<'a> {
+    parent: Option<&'a Suite<'a>>,
+    name: Cow<'a, str>,
+    tests: Option<usize>,
+    failures: Option<usize>,
+    errors: Option<usize>,
+}
+
+impl Suite<'_> {
+    fn writer(&self, case: &Case) -> Tool {
+        let root = self.parent.map_or("", |parent| &parent.name);
+        let gtest_status = matches!(&*case.status, "run" | "notrun");
+        if (gtest_status && matches!(&*case.result, "completed" | "skipped" | "suppressed"))
+            || (root == "AllTests" && (gtest_status || (case.time.is_empty() && case.class.is_empty())))
+        {
+            Tool::Gtest
+        } else if case.class == case.name && matches!(&*case.status, "run" | "fail" | "notrun" | "disabled") {
+            Tool::Ctest
+        } else if self.name == "pytest" || root == "pytest tests" {
+            Tool::Pytest
+        } else if self.parent.is_some_and(|parent| parent.name.is_empty() && parent.tests.is_none())
+            && (self.failures.is_some() && self.errors.is_none())
+            && lit::xunit::directory(&self.name, &case.class).is_some()
+        {
+            Tool::Lit
+        } else {
+            Tool::Other
+        }
+    }
+}
+
+impl Reader<'_> {
+    fn suite(&mut self, element: &Element, parent: Option<&Suite<'_>>, xml: &mut Xml<'_>) -> Result<(), Stop> {
+        let [name, tests, failures, errors, timestamp] =
+            element.attributes(["name", "tests", "failures", "errors", "timestamp"])?;
+        let [tests, failures, errors] = [tests, failures, errors].map(|count| count.parse().ok());
+        let suite = Suite { parent, name, tests, failures, errors };
+        match parent {
+            None => self.recorder.begin_launch(&timestamp),
+            Some(_) => self.recorder.begin_suite(&timestamp),
+        }
+        let before = (self.cases, self.failures);
+        while let Some(child) = xml.child()? {
+            match child.name() {
+                "testsuites" | "testsuite" => self.suite(&child, Some(&suite), xml)?,
+                "testcase" => self.case(Case::new(&child)?, &suite, xml)?,
+                "failure" | "error" => {
+                    let message = tidy(Note::read(&child, xml)?.gist());
+                    self.part.fault(self.budget, format!("{}: outside any test", suite.name), message);
+                    self.failures += 1;
+                }
+                _ => xml.skip()?,
+            }
+        }
+        self.recorder.end_suite(&mut self.part);
+        // Writers count in their own ways, so only a claim with nothing at all behind it is a sure sign.
+        if self.cases == before.0 && suite.tests > Some(0) {
+            self.part.flaw("counts tests that it does not list.");
+        } else if self.failures == before.1 && suite.failures.max(suite.errors) > Some(0) {
+            self.part.flaw("counts failures that it does not list.");
+        }
+        Ok(())
+    }
+
+    fn case(&mut self, mut case: Case, suite: &Suite<'_>, xml: &mut Xml<'_>) -> Result<(), Stop> {
+        let Self { part, budget, recorder, cases, failures } = self;
+        let writer = suite.writer(&case);
+        if *cases == 0 {
+            part.tool = writer;
+            part.medium = if writer == Tool::Lit { Medium::LossyJunit } else { Medium::Junit };
+        }
+        *cases += 1;
+        if writer == Tool::Gtest {
+            if case.status.is_empty() {
+                return Err(Stop::Refused(Cause::Listing));
+            }
+            let record = case.read_as_gtest(&suite.name, xml)?;
+            *failures += usize::from(record.failed());
+            return Ok(recorder.record(record, part, budget)?);
+        }
+        case.read_children(xml)?;
+        *failures +=
+            usize::from(case.failure.is_some() || case.status.starts_with("fail") || case.status.starts_with("error"));
+        match writer {
+            _ if case.name.is_empty() && case.class.is_empty() => match &case.failure {
+                Some(note) => part.fault(budget, "A test with no name".into(), tidy(note.gist())),
+                None => part.flaw("holds a test with no name, as pytest writes when it is interrupted."),
+            },
+            Tool::Ctest => ctest::record_junit(&case, part, budget)?,
+            Tool::Lit => lit::xunit::record(&suite.name, &case, part, budget)?,
+            Tool::Pytest => pytest::record(&case, part, budget)?,
+            _ => plain::record(&suite.name, &case, part, budget)?,
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,58 @@
+//! Tells a file's format from its content.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use crate::report::budget::Budget;
+use crate::report::error::Stop;
+use crate::report::input::{Input, WINDOW};
+use crate::report::part::Part;
+use crate::report::xml::Xml;
+use crate::report::{CappedText, Cause, console, ctest, gtest, junit, lit, native};
+
+/// A key that only one of the JSON formats has.
+static JSON_KEY: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r#""(gfxboard|testsuites|__version__)"\s*:"#).expect("the pattern is valid"));
+
+/// Reads the reports in a file. Text that belongs to none goes to `other_text`.
+pub fn read(mut input: Input<'_>, budget: &mut Budget, other_text: &mut CappedText) -> Result<Vec<Part>, Cause> {
+    budget.count_report()?;
+    let head = input.peek(WINDOW).trim_start();
+    if ["<?xml", "<!--", "<!DOCTYPE", "<testsuite", "<Site"].iter().any(|start| head.starts_with(start)) {
+        return read_xml(Xml::new(input), budget);
+    }
+    let key = head.starts_with('{').then(|| JSON_KEY.captures(head)).flatten();
+    Ok(match key.as_ref().map(|captures| &captures[1]) {
+        Some("gfxboard") => vec![native::read(input, budget)?],
+        Some("testsuites") => vec![gtest::json::read(input, budget)?],
+        Some(_) => vec![lit::json::read(input, budget)?],
+        None => console::read(input, budget, other_text)?,
+    })
+}
+
+/// Reads on past the first root, since reports get joined with `cat`.
+fn read_xml(mut xml: Xml<'_>, budget: &mut Budget) -> Result<Vec<Part>, Cause> {
+    let mut parts: Vec<Part> = Vec::new();
+    while !xml.is_within_element() {
+        match xml.child() {
+            Ok(None) => break,
+            Ok(Some(root)) if junit::is_suite(&root) => parts.push(junit::read(&root, &mut xml, budget)?),
+            Ok(Some(root)) if root.name() == "Site" => parts.push(ctest::test_xml::read(&mut xml, budget)?),
+            Ok(Some(_)) => return Err(Cause::NoReport),
+            Err(stop) => {
+                let last = match (parts.pop(), stop) {
+                    (Some(last), stop) => last.ended(Err(stop))?,
+                    (None, Stop::Broken(reason)) => return Err(Cause::Malformed(reason)),
+                    (None, Stop::Refused(cause)) => return Err(cause),
+                };
+                parts.push(last);
+                break;
+            }
+        }
+        if parts.len() > 1 {
+            budget.count_report()?;
+        }
+    }
+    Ok(parts)
+}
