@@ -4,6 +4,7 @@ mod commands;
 #[cfg_attr(not(test), expect(dead_code, reason = "no command uses a GPU yet"))]
 #[expect(unused_imports, reason = "no command uses a GPU yet")]
 mod gpu;
+mod summary;
 
 use std::process::ExitCode;
 
