@@ -1,9 +1,10 @@
 //! `gfxboard-agent`: builds and runs suites on a node, reads their reports and uploads them.
 
 mod commands;
-#[cfg_attr(not(test), expect(dead_code, reason = "no command uses a GPU yet"))]
-#[expect(unused_imports, reason = "no command uses a GPU yet")]
 mod gpu;
+mod interrupt;
+mod live;
+mod runner;
 mod summary;
 
 use std::process::ExitCode;

@@ -1,19 +1,37 @@
 //! One module for each subcommand.
 
+mod doctor;
 mod inspect;
+mod local;
+mod run;
+mod suites;
 
 use std::process::ExitCode;
+
+use crate::runner::keeper;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Read reports and show the run that they make, with no server
     Inspect(inspect::Arguments),
+    /// Build a suite from a checkout and run it on this node
+    Run(Box<run::Arguments>),
+    /// List, show and check suite definitions
+    Suites(suites::Arguments),
+    /// Show this node's GPUs, and what each suite lacks to run here
+    Doctor(doctor::Arguments),
+    #[command(name = keeper::SUBCOMMAND, hide = true)]
+    Keep,
 }
 
 impl Command {
     pub async fn run(self) -> anyhow::Result<ExitCode> {
         match self {
             Self::Inspect(arguments) => inspect::run(&arguments),
+            Self::Run(arguments) => run::run(*arguments).await,
+            Self::Suites(arguments) => suites::run(arguments),
+            Self::Doctor(arguments) => doctor::run(arguments).await,
+            Self::Keep => keeper::run().await,
         }
     }
 }

@@ -1,6 +1,7 @@
 //! The top level of a `suite.toml`.
 
 use std::collections::BTreeMap;
+use std::num::NonZeroU8;
 use std::path::PathBuf;
 
 use schemars::JsonSchema;
@@ -114,6 +115,8 @@ pub struct Emulator {
     /// The start of a command that runs the rest of its arguments under the emulator. Every test step goes through
     /// it. Leave it out if the steps start the emulator themselves.
     pub launcher: Option<Script>,
+    /// Multiplies each step's `case_timeout` and `silence_timeout`.
+    pub slowdown: Option<NonZeroU8>,
 }
 
 /// Where a definition, and the helper files beside it, came from.

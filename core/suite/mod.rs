@@ -9,5 +9,5 @@ mod values;
 pub use catalog::{Catalog, LoadError};
 pub use definition::{Definition, Emulator, ExpectEmpty, Origin, Param};
 pub use rules::{Pattern, Rewrite, Rules};
-pub use steps::{BuildStep, Framework, Prerequisite, Probe, TestStep};
+pub use steps::{BuildFailure, BuildStep, Framework, Prerequisite, Probe, TestStep};
 pub use values::{Limit, Script, Variable};

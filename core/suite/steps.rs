@@ -22,6 +22,9 @@ pub struct Probe {
     /// Whether each value gets a build directory of its own.
     #[serde(default)]
     pub toolchain: bool,
+    /// Whether it looks at the checkout, so that `doctor` can only call it when given one.
+    #[serde(default)]
+    pub in_source: bool,
 }
 
 /// Something without which the run is `infra_error`.
@@ -47,14 +50,28 @@ pub struct Prerequisite {
 pub struct BuildStep {
     /// What progress and messages call the step.
     pub name: Option<String>,
-    /// If this fails, the run is `build_failed` with the first errors that it printed.
+    /// The first command that fails ends the run, which keeps the first errors that were printed.
     pub run: Script,
+    /// The state of the run if the step fails.
+    #[serde(default)]
+    pub on_failure: BuildFailure,
     /// The step is taken only if this succeeds.
     pub when: Option<Script>,
     /// Every file or folder that the step reads, as globs that are relative to the source or start with a `$VARIABLE`.
     /// While they stay unchanged the step is not repeated. Leave it out for a tool that tracks its own inputs.
     #[serde(default)]
     pub inputs: Vec<String>,
+}
+
+/// Whose fault it is when a build step fails.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum BuildFailure {
+    /// The checkout's.
+    #[default]
+    BuildFailed,
+    /// The node's: the step fetches something, or checks that a configure step found what it needs.
+    InfraError,
 }
 
 /// One command that runs tests.
@@ -68,7 +85,7 @@ pub struct TestStep {
     pub run: Script,
     /// The step is taken only if this succeeds.
     pub when: Option<Script>,
-    /// For `dejagnu`: prints the scripts to run, one on each line.
+    /// Prints what to run, one on each line: DejaGnu's scripts, or the names of another framework's tests.
     pub list: Option<Script>,
     /// Goes before each test's name, as `[scope] name`, to tell it from another step's test of that name.
     pub scope: Option<String>,

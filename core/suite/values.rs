@@ -22,6 +22,14 @@ impl Limit {
         Self(Duration::from_mins(minutes))
     }
 
+    pub fn plus(self, margin: Duration) -> Self {
+        Self(self.0 + margin)
+    }
+
+    pub fn times(self, factor: u8) -> Self {
+        Self(self.0 * u32::from(factor))
+    }
+
     pub fn duration(self) -> Duration {
         self.0
     }

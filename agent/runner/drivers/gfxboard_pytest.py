@@ -1,0 +1,95 @@
+"""Lets gfxboard-agent follow pytest, choose its tests, and keep their results through a crash.
+
+The agent puts this file in a launch's own folder, beside `wanted.txt` if only some tests are to run.
+"""
+
+from __future__ import annotations
+
+import faulthandler
+import json
+import os
+import signal
+from pathlib import Path
+
+import pytest
+
+FOLDER = Path(__file__).parent
+
+
+def identify(nodeid: str) -> tuple[str, str]:
+    """A test's name and group, as they come out of pytest's JUnit XML."""
+    address, bracket, parameters = nodeid.partition("[")
+    path, *names = address.split("::")
+    module = path[:-3] if path.endswith(".py") else path
+    parts = [part for part in (module.replace("/", "."), *names) if part]
+    return ".".join(parts) + bracket + parameters, ".".join(parts[:-1])
+
+
+def verdict(phases: list[pytest.TestReport]) -> dict[str, str]:
+    for phase in phases:
+        if phase.failed:
+            return {"outcome": "fail", "kind": "assertion" if phase.when == "call" else "error"}
+    for phase in phases:
+        if phase.skipped:
+            return {"outcome": "xfail" if hasattr(phase, "wasxfail") else "skip"}
+    return {"outcome": "flaky" if any(str(phase.outcome) == "rerun" for phase in phases) else "pass"}
+
+
+def explanation(phases: list[pytest.TestReport]) -> str:
+    for phase in phases:
+        if isinstance(phase.longrepr, tuple):
+            return phase.longrepr[2]
+        if phase.longrepr:
+            return phase.longreprtext
+    return ""
+
+
+class Follower:
+    def __init__(self) -> None:
+        self.console = os.fdopen(os.dup(1), "w", encoding="utf-8", errors="backslashreplace")
+        self.phases: dict[str, list[pytest.TestReport]] = {}
+        self.separator = '{"gfxboard": 1, "results": ['
+        # The agent stops a test that hangs with SIGTERM, and this shows where it was.
+        faulthandler.register(signal.SIGTERM, file=self.console, chain=True)
+
+    def say(self, line: str) -> None:
+        print(f"\ngfxboard: {line}", file=self.console, flush=True)
+
+    def pytest_collection_finish(self, session: pytest.Session) -> None:
+        if session.config.option.collectonly:
+            for item in session.items:
+                self.say(f"listed {identify(item.nodeid)[0]}")
+
+    def pytest_runtest_logstart(self, nodeid: str) -> None:
+        self.say(f"started {identify(nodeid)[0]}")
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        phases = self.phases.setdefault(report.nodeid, [])
+        phases.append(report)
+        # pytest-xdist reports a worker's crash in a phase of this name.
+        if str(report.when) in ("teardown", "???") and str(report.outcome) != "rerun":
+            self.finish(report.nodeid, self.phases.pop(report.nodeid))
+
+    def finish(self, nodeid: str, phases: list[pytest.TestReport]) -> None:
+        name, group = identify(nodeid)
+        brief = {"test": name, **verdict(phases)}
+        duration_ms = round(1000 * sum(phase.duration for phase in phases))
+        result = {**brief, "group": group, "duration_ms": duration_ms, "message": explanation(phases)}
+        # The agent reads this only if pytest dies before it writes its own report, so it is never closed.
+        with open(FOLDER / "journal.json", "a", encoding="utf-8") as journal:
+            journal.write(self.separator + json.dumps(result) + "\n")
+        self.separator = ","
+        self.say(f"finished {json.dumps(brief)}")
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    if not hasattr(config, "workerinput"):
+        config.pluginmanager.register(Follower())
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
+    listing = FOLDER / "wanted.txt"
+    if listing.exists():
+        wanted = set(listing.read_text(encoding="utf-8").split("\n"))
+        items[:] = [item for item in items if identify(item.nodeid)[0] in wanted]

@@ -1,0 +1,154 @@
+//! The agent's own folder: build directories that are reused, and the files of recent jobs.
+//!
+//! A directory in use is held by a file lock, so one that a dead agent held is free again.
+
+use std::fs::{self, File, TryLockError};
+use std::io;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use gfxboard::model::{Arch, SuiteName};
+use gfxboard::suite::{Definition, Origin};
+use include_dir::{Dir, DirEntry};
+use tempfile::TempDir;
+
+use super::fingerprint::Fingerprint;
+use super::job::JobError;
+
+/// How many finished jobs keep their logs and raw reports.
+const JOBS_KEPT: usize = 20;
+const LOG_NAME: &str = "job.log";
+
+pub struct Workspace {
+    root: PathBuf,
+}
+
+/// A build directory that no other job is using.
+pub struct BuildDir {
+    pub path: PathBuf,
+    _lock: File,
+}
+
+/// One job's files.
+pub struct JobDir {
+    path: PathBuf,
+    log: File,
+}
+
+impl Workspace {
+    /// `root` is an absolute path. It is made when first needed.
+    pub fn new(root: PathBuf) -> Self {
+        Self { root }
+    }
+
+    /// Where a build goes unless another job is using that place.
+    pub(super) fn build_path(&self, suite: &SuiteName, arch: &Arch, toolchain: Fingerprint) -> PathBuf {
+        self.root.join("builds").join(suite.as_str()).join(format!("{arch}-{}", toolchain.finish()))
+    }
+
+    /// The folder that holds a definition's helper files. Built-in ones are unpacked once for each version.
+    pub(super) fn helpers(&self, definition: &Definition) -> Result<Option<PathBuf>, JobError> {
+        match &definition.origin {
+            Origin::Text => Ok(None),
+            Origin::File(path) => Ok(path.parent().map(Path::to_owned)),
+            Origin::BuiltIn(folder) => self.unpack(folder).map(Some).map_err(|cause| self.error(cause)),
+        }
+    }
+
+    fn unpack(&self, folder: &Dir<'_>) -> io::Result<PathBuf> {
+        let files = files_in(folder);
+        let mut version = Fingerprint::default();
+        for file in &files {
+            version.add((file.path(), file.contents()));
+        }
+        let suites = self.root.join("suites");
+        let destination = suites.join(version.finish());
+        if !destination.exists() {
+            fs::create_dir_all(&suites)?;
+            let staging = TempDir::new_in(&suites)?;
+            for file in files {
+                let path = staging.path().join(file.path());
+                path.parent().map_or(Ok(()), fs::create_dir_all)?;
+                fs::write(&path, file.contents())?;
+                if file.contents().starts_with(b"#!") {
+                    fs::set_permissions(&path, fs::Permissions::from_mode(0o755))?;
+                }
+            }
+            // Another agent may have got there first, with the same files.
+            fs::rename(&staging, &destination)
+                .or_else(|error| if destination.exists() { Ok(()) } else { Err(error) })?;
+        }
+        Ok(destination.join(folder.path()))
+    }
+
+    /// Makes a folder for a new job, and removes the oldest ones.
+    pub(super) fn job_dir(&self, suite: &SuiteName) -> Result<JobDir, JobError> {
+        let jobs = self.root.join("jobs");
+        let create = || {
+            fs::create_dir_all(&jobs)?;
+            let prefix = format!("{}-{suite}-", jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S"));
+            let path = TempDir::with_prefix_in(prefix, &jobs)?.keep();
+            let log = File::create_new(path.join(LOG_NAME))?;
+            log.lock()?;
+            prune(&jobs)?;
+            Ok(JobDir { path, log })
+        };
+        create().map_err(|cause| self.error(cause))
+    }
+
+    fn error(&self, cause: io::Error) -> JobError {
+        JobError::Workspace { path: self.root.clone(), cause }
+    }
+}
+
+impl BuildDir {
+    /// Takes the directory or, while other jobs hold it, a numbered twin. Waiting would keep a GPU idle.
+    pub(super) fn claim(preferred: &Path) -> io::Result<Self> {
+        let mut path = preferred.to_owned();
+        let mut number = 1;
+        loop {
+            fs::create_dir_all(&path)?;
+            let lock = File::create(path.with_added_extension("lock"))?;
+            match lock.try_lock() {
+                Ok(()) => return Ok(Self { path, _lock: lock }),
+                Err(TryLockError::WouldBlock) => number += 1,
+                Err(TryLockError::Error(error)) => return Err(error),
+            }
+            path = preferred.with_added_extension(number.to_string());
+        }
+    }
+}
+
+impl JobDir {
+    pub fn log_path(&self) -> PathBuf {
+        self.path.join(LOG_NAME)
+    }
+
+    pub(super) fn log_file(&self) -> &File {
+        &self.log
+    }
+
+    pub(super) fn path(&self) -> &Path {
+        &self.path
+    }
+}
+
+fn files_in<'a>(folder: &Dir<'a>) -> Vec<&'a include_dir::File<'a>> {
+    let files = |entry: &'a DirEntry<'a>| match entry {
+        DirEntry::Dir(folder) => files_in(folder),
+        DirEntry::File(file) => vec![file],
+    };
+    folder.entries().iter().flat_map(files).collect()
+}
+
+fn prune(jobs: &Path) -> io::Result<()> {
+    let mut folders: Vec<_> = fs::read_dir(jobs)?.flatten().map(|entry| entry.path()).collect();
+    folders.sort();
+    for folder in folders.iter().rev().skip(JOBS_KEPT) {
+        if File::open(folder.join(LOG_NAME)).is_ok_and(|log| log.try_lock().is_ok()) {
+            // What cannot be removed now is tried again by the next job.
+            fs::remove_dir_all(folder).ok();
+        }
+    }
+    Ok(())
+}
