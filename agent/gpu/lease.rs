@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 use std::io;
 use std::path::PathBuf;
-use std::process::Command;
 use std::time::Duration;
 
 use backon::{ConstantBuilder, Retryable};
@@ -86,13 +85,5 @@ impl Lease {
         let names = visibility::VARIABLES.into_iter().chain(node.arch_overrides.keys().map(String::as_str));
         let clear = names.filter(|name| set.iter().all(|(kept, _)| kept != name)).map(str::to_owned).collect();
         Self { set, clear, environment: node.environment_of(gpus), _locks: locks }
-    }
-
-    /// Confines a child to these GPUs. An emulator's GPU is none of the node's, so this would hide it.
-    pub fn apply(&self, command: &mut Command) {
-        for name in &self.clear {
-            command.env_remove(name);
-        }
-        command.envs(self.set.iter().cloned());
     }
 }

@@ -18,5 +18,5 @@ mod visibility;
 #[cfg(test)]
 mod tests;
 
-pub use lease::{Lease, lease};
+pub use lease::lease;
 pub use node::Node;

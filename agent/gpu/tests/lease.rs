@@ -32,7 +32,10 @@ async fn is_busy(node: &Node, count: usize) -> bool {
 fn seen_by_child(machine: &Machine, lease: &Lease) -> Vec<String> {
     let mut command = Command::new("/usr/bin/env");
     command.env_clear().envs(&machine.host.variables).env_remove("PATH");
-    lease.apply(&mut command);
+    for name in &lease.clear {
+        command.env_remove(name);
+    }
+    command.envs(lease.set.clone());
     String::from_utf8(command.output().unwrap().stdout).unwrap().lines().map(str::to_owned).collect()
 }
 
