@@ -107,6 +107,7 @@ impl Session<'_> {
 fn conclude(job: &Job<'_>, plan: &Plan<'_>, report: &mut Report) {
     let rules = job.definition.rules();
     rules.rename(report);
+    report.facts.gaps.dedup();
 
     let mut results = Results::default();
     std::mem::take(&mut report.results).drain(|name, group, mut result| {

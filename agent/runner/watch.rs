@@ -9,7 +9,7 @@ use gfxboard::report::{CappedText, limits};
 use gfxboard::suite::{Emulator, Limit, TestStep};
 use tokio::time::Instant;
 
-use super::drivers::{Driver, Request, Schedule, Sign};
+use super::drivers::{Driver, Request, Schedule, Sign, Unit};
 use super::job::Progress;
 use super::log::{Lines, Log};
 use super::shell::Watcher;
@@ -68,6 +68,7 @@ pub struct Watch<'a, 'log> {
     lines: Lines,
     console: BufWriter<File>,
     case_bytes: usize,
+    start: Instant,
     last_output: Instant,
     seen: Seen,
 }
@@ -88,8 +89,8 @@ impl<'a, 'log> Watch<'a, 'log> {
             overrun: None,
             output: CappedText::new(limits::OUTPUT_BYTES),
         };
-        let (lines, console) = (Lines::default(), BufWriter::new(console));
-        Self { driver, log, request, limits, lines, console, case_bytes: 0, last_output: Instant::now(), seen }
+        let (lines, console, start) = (Lines::default(), BufWriter::new(console), Instant::now());
+        Self { driver, log, request, limits, lines, console, case_bytes: 0, start, last_output: start, seen }
     }
 
     pub fn finish(mut self) -> io::Result<Seen> {
@@ -167,8 +168,9 @@ impl<'a, 'log> Watch<'a, 'log> {
     fn nearest_limit(&self) -> (Instant, Overrun) {
         let silence = (self.last_output + self.limits.silence.duration(), Overrun::Silence(self.limits.silence));
         let margin = if self.driver.traits().times_cases { FRAMEWORK_MARGIN } else { Duration::ZERO };
-        let case = self.seen.running.first().zip(self.limits.case);
-        let case = case.map(|((_, start), limit)| (*start + limit.duration() + margin, Overrun::Case(limit)));
+        let oldest = self.seen.running.first().map(|(_, start)| *start);
+        let case = oldest.or((self.driver.traits().unit == Unit::Command).then_some(self.start)).zip(self.limits.case);
+        let case = case.map(|(start, limit)| (start + limit.duration() + margin, Overrun::Case(limit)));
         case.filter(|(deadline, _)| *deadline <= silence.0).unwrap_or(silence)
     }
 }

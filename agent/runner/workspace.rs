@@ -86,7 +86,7 @@ impl Workspace {
         let jobs = self.root.join("jobs");
         let create = || {
             fs::create_dir_all(&jobs)?;
-            let prefix = format!("{}-{suite}-", jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S"));
+            let prefix = format!("{}-{suite}-", jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S%.3f"));
             let path = TempDir::with_prefix_in(prefix, &jobs)?.keep();
             let log = File::create_new(path.join(LOG_NAME))?;
             log.lock()?;

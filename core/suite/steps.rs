@@ -91,7 +91,7 @@ pub struct TestStep {
     pub scope: Option<String>,
     /// How many GPUs this step needs, if not the suite's number.
     pub gpus: Option<u8>,
-    /// How long one test, or one DejaGnu script, may take.
+    /// How long one test may take: for `dejagnu` one script, and for `junit` the whole command.
     pub case_timeout: Option<Limit>,
     /// How long the command may print nothing. The default is `case_timeout` and a minute, or else 30 minutes.
     pub silence_timeout: Option<Limit>,

@@ -25,6 +25,19 @@ def identify(nodeid: str) -> tuple[str, str]:
     return ".".join(parts) + bracket + parameters, ".".join(parts[:-1])
 
 
+def is_over(phases: list[pytest.TestReport]) -> bool:
+    """Whether the latest attempt has ended, and is not to be rerun."""
+    attempt: list[pytest.TestReport] = []
+    for phase in phases:
+        attempt = [phase] if phase.when == "setup" else [*attempt, phase]
+    # pytest-xdist reports a worker's crash in a phase called "???".
+    return str(phases[-1].when) in ("teardown", "???") and not was_rerun(attempt)
+
+
+def was_rerun(phases: list[pytest.TestReport]) -> bool:
+    return any(str(phase.outcome) == "rerun" for phase in phases)
+
+
 def verdict(phases: list[pytest.TestReport]) -> dict[str, str]:
     for phase in phases:
         if phase.failed:
@@ -32,7 +45,7 @@ def verdict(phases: list[pytest.TestReport]) -> dict[str, str]:
     for phase in phases:
         if phase.skipped:
             return {"outcome": "xfail" if hasattr(phase, "wasxfail") else "skip"}
-    return {"outcome": "flaky" if any(str(phase.outcome) == "rerun" for phase in phases) else "pass"}
+    return {"outcome": "flaky" if was_rerun(phases) else "pass"}
 
 
 def explanation(phases: list[pytest.TestReport]) -> str:
@@ -66,8 +79,7 @@ class Follower:
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         phases = self.phases.setdefault(report.nodeid, [])
         phases.append(report)
-        # pytest-xdist reports a worker's crash in a phase of this name.
-        if str(report.when) in ("teardown", "???") and str(report.outcome) != "rerun":
+        if is_over(phases):
             self.finish(report.nodeid, self.phases.pop(report.nodeid))
 
     def finish(self, nodeid: str, phases: list[pytest.TestReport]) -> None:
