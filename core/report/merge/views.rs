@@ -158,6 +158,10 @@ fn reconcile(known: &mut TestResult, mut other: TestResult) {
     if severity(&other) > severity(known) || (other.status == Status::Flaky && retried(&other) && !retried(known)) {
         std::mem::swap(known, &mut other);
     }
+    // CTest 3.25 says only on its console whether a failure was a crash or a timeout.
+    if let (Status::Fail(kind), Status::Fail(other)) = (&mut known.status, other.status) {
+        *kind = other.max(*kind);
+    }
     known.duration_ms = known.duration_ms.or(other.duration_ms);
     let Some(other) = other.detail.filter(|other| known.status != Status::Pass || !other.attempts.is_empty()) else {
         return;
