@@ -8,6 +8,7 @@ from __future__ import annotations
 import faulthandler
 import json
 import os
+import re
 import signal
 from pathlib import Path
 
@@ -20,7 +21,7 @@ def identify(nodeid: str) -> tuple[str, str]:
     """A test's name and group, as they come out of pytest's JUnit XML."""
     address, bracket, parameters = nodeid.partition("[")
     path, *names = address.split("::")
-    module = path[:-3] if path.endswith(".py") else path
+    module = re.sub(r"\.py$", "", path)
     parts = [part for part in (module.replace("/", "."), *names) if part]
     return ".".join(parts) + bracket + parameters, ".".join(parts[:-1])
 
