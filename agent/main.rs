@@ -1,9 +1,11 @@
 //! `gfxboard-agent`: builds and runs suites on a node, reads their reports and uploads them.
 
+mod client;
 mod commands;
 mod gpu;
-mod interrupt;
 mod live;
+mod outgoing;
+mod provenance;
 mod runner;
 mod summary;
 

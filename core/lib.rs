@@ -2,7 +2,10 @@
 //!
 //! Nothing here touches a database, the network or a child process.
 
+pub mod ancestry;
 pub mod api;
+pub mod digest;
+pub mod interrupt;
 pub mod model;
 pub mod report;
 pub mod suite;

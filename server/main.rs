@@ -1,1 +1,43 @@
-fn main() {}
+//! `gfxboard-server`: keeps the history of test runs, and serves it as pages and an API.
+//!
+//! Imports point one way: handlers (`api`, `web`), use cases (`access`, `ingest`, `history`), `store`, the library.
+
+mod access;
+mod api;
+mod app;
+mod commands;
+mod error;
+mod history;
+mod http;
+mod ingest;
+mod store;
+mod web;
+
+use std::io::IsTerminal;
+use std::process::ExitCode;
+
+use clap::Parser;
+use tracing_subscriber::EnvFilter;
+
+/// Keeps GPU test history per arch, and serves its dashboard and API.
+#[derive(Parser)]
+#[command(name = "gfxboard-server", version)]
+struct Arguments {
+    #[command(subcommand)]
+    command: commands::Command,
+}
+
+#[tokio::main]
+async fn main() -> ExitCode {
+    let filter = EnvFilter::try_from_env("GFXBOARD_LOG").unwrap_or_else(|_| EnvFilter::new("warn,gfxboard=info"));
+    let colour = std::io::stderr().is_terminal();
+    tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr).with_ansi(colour).init();
+
+    match Arguments::parse().command.run().await {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}

@@ -3,8 +3,10 @@
 mod doctor;
 mod inspect;
 mod local;
+mod publish;
 mod run;
 mod suites;
+mod upload;
 
 use std::process::ExitCode;
 
@@ -14,6 +16,8 @@ use crate::runner::keeper;
 pub enum Command {
     /// Read reports and show the run that they make, with no server
     Inspect(inspect::Arguments),
+    /// Send the reports of one run to a server, or run a command and send what it yields
+    Upload(Box<upload::Arguments>),
     /// Build a suite from a checkout and run it on this node
     Run(Box<run::Arguments>),
     /// List, show and check suite definitions
@@ -28,6 +32,7 @@ impl Command {
     pub async fn run(self) -> anyhow::Result<ExitCode> {
         match self {
             Self::Inspect(arguments) => inspect::run(&arguments),
+            Self::Upload(arguments) => upload::run(*arguments).await,
             Self::Run(arguments) => run::run(*arguments).await,
             Self::Suites(arguments) => suites::run(arguments),
             Self::Doctor(arguments) => doctor::run(arguments).await,

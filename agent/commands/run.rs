@@ -6,13 +6,15 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Context;
-use gfxboard::model::{Arch, Environment, Pair, RunState, Scope, SuiteName, Variant};
+use gfxboard::api;
+use gfxboard::interrupt;
+use gfxboard::model::{Arch, Environment, Pair, RunId, RunState, Scope, SuiteName, Variant};
 use gfxboard::suite::{Emulator, Pattern, Script, Variable};
 use serde::Serialize;
 
 use super::local::{self, Suites, WorkDir};
+use super::publish;
 use crate::gpu::Node;
-use crate::interrupt;
 use crate::live::Live;
 use crate::runner::{self, DryRun, Finished, Job, Options};
 use crate::summary::{self, inert};
@@ -43,6 +45,8 @@ pub struct Arguments {
     suites: Suites,
     #[command(flatten)]
     work_dir: WorkDir,
+    #[command(flatten)]
+    publish: publish::Arguments,
 }
 
 #[derive(clap::Args)]
@@ -81,7 +85,7 @@ impl From<Choices> for Options {
             emulator: emulator.zip(arch.clone()).map(|(name, arch)| Emulator { name, arch, launcher, slowdown }),
             arch,
             params: params.into_iter().collect(),
-            tags: tags.into_iter().map(|Pair { key, value }| (key, value)).collect(),
+            tags: tags.into_iter().map(Into::into).collect(),
             tests,
         }
     }
@@ -101,14 +105,21 @@ pub async fn run(arguments: Arguments) -> anyhow::Result<ExitCode> {
         return print_dry_run(&runner::dry_run(&job).await?, arguments.json);
     }
 
+    let publisher = arguments.publish.prepare(&job.source).await?;
     let live = Live::new(arguments.verbose);
     let finished = runner::run(&job, &|progress| live.show(progress)).await?;
     drop(live);
-    print(&job, &finished, arguments.json)?;
+    let stored = match &publisher {
+        Some(publisher) => publisher.publish(&job.definition.name, &finished).await.map(Some),
+        None => Ok(None),
+    };
+    // The results are shown even if the upload failed.
+    print(&job, &finished, stored.as_ref().ok().and_then(Option::as_ref), arguments.json)?;
+    stored?;
     Ok(summary::exit_code(finished.report.state()))
 }
 
-fn print(job: &Job<'_>, finished: &Finished, json: bool) -> anyhow::Result<()> {
+fn print(job: &Job<'_>, finished: &Finished, stored: Option<&api::Run>, json: bool) -> anyhow::Result<()> {
     #[derive(Serialize)]
     struct Extra<'a> {
         suite: &'a SuiteName,
@@ -119,6 +130,10 @@ fn print(job: &Job<'_>, finished: &Finished, json: bool) -> anyhow::Result<()> {
         #[serde(skip_serializing_if = "Option::is_none")]
         expected_empty: Option<&'a str>,
         log: &'a str,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        id: Option<RunId>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        url: Option<&'a str>,
     }
 
     let Finished { report, variant, scope, environment, files } = finished;
@@ -126,9 +141,10 @@ fn print(job: &Job<'_>, finished: &Finished, json: bool) -> anyhow::Result<()> {
     let log = &files.log_path().display().to_string();
     if json {
         let suite = &job.definition.name;
+        let (id, url) = stored.map(|run| (run.id, run.url.as_str())).unzip();
         return Ok(summary::print_json(
             report,
-            Extra { suite, variant, scope: *scope, environment, expected_empty, log },
+            Extra { suite, variant, scope: *scope, environment, expected_empty, log, id, url },
         )?);
     }
     summary::print(report)?;
@@ -136,7 +152,8 @@ fn print(job: &Job<'_>, finished: &Finished, json: bool) -> anyhow::Result<()> {
         if let Some(reason) = expected_empty {
             writeln!(output, "    That is expected on {}: {}", variant.arch, inert(reason))?;
         }
-        writeln!(output, "The log is in {}", inert(log))
+        writeln!(output, "The log is in {}", inert(log))?;
+        stored.map_or(Ok(()), |run| summary::write_stored(run, output))
     })?)
 }
 

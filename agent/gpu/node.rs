@@ -106,5 +106,5 @@ impl Node {
 
 /// An empty or outlandish fact is dropped here, since the server would refuse the whole run for it.
 fn valid(facts: impl IntoIterator<Item = String>) -> Environment {
-    facts.into_iter().filter_map(|fact| fact.parse().ok()).map(|Pair { key, value }| (key, value)).collect()
+    facts.into_iter().filter_map(|fact| fact.parse::<Pair>().ok()).map(Into::into).collect()
 }

@@ -6,7 +6,7 @@ use std::borrow::Cow;
 use std::io::{self, BufWriter, Write};
 use std::process::ExitCode;
 
-use gfxboard::api::Summary;
+use gfxboard::api::{self, Summary};
 use gfxboard::model::{Report, RunState};
 use gfxboard::report::native::ResultList;
 use serde::Serialize;
@@ -33,6 +33,13 @@ pub fn print_json(report: &Report, extra: impl Serialize) -> io::Result<()> {
     }
 
     print_value(&Document { summary: report.into(), extra, results: ResultList(&report.results) })
+}
+
+/// Says where an uploaded run can be seen, and what the server made of it.
+pub fn write_stored(run: &api::Run, output: &mut dyn Write) -> io::Result<()> {
+    let (suite, variant, state) = (&run.context.suite, run.context.variant.to_string(), run.summary.state);
+    let tallies = text::tallies(run.summary.counts);
+    writeln!(output, "Stored {suite} on {} as {state} ({tallies}): {}", inert(&variant), inert(&run.url))
 }
 
 /// Prints a value as one line of JSON.

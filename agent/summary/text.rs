@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use anstyle::{AnsiColor, Style};
-use gfxboard::model::{Outcome, Report, RunState, Test};
+use gfxboard::model::{Counts, Outcome, Report, RunState, Test};
 
 use super::inert;
 
@@ -41,9 +41,7 @@ pub fn write(report: &Report, output: &mut dyn Write) -> io::Result<()> {
         RunState::Failed | RunState::BuildFailed => BAD,
         _ => DOUBTFUL,
     };
-    let tallies: Vec<_> = counts.occurring().map(|(outcome, count)| format!("{count} {outcome}")).collect();
-    let tallies = if tallies.is_empty() { "no results".to_owned() } else { tallies.join(", ") };
-    writeln!(output, "{style}{state}{style:#}: {tallies}")?;
+    writeln!(output, "{style}{state}{style:#}: {}", tallies(counts))?;
     if let Some(abort) = &report.facts.aborted {
         abort.message.lines().try_for_each(|line| writeln!(output, "    {}", inert(line)))?;
     }
@@ -55,6 +53,11 @@ pub fn write(report: &Report, output: &mut dyn Write) -> io::Result<()> {
         writeln!(output, "    No test executed.")?;
     }
     Ok(())
+}
+
+pub fn tallies(counts: Counts) -> String {
+    let tallies: Vec<_> = counts.occurring().map(|(outcome, count)| format!("{count} {outcome}")).collect();
+    if tallies.is_empty() { "no results".to_owned() } else { tallies.join(", ") }
 }
 
 fn write_failure(Test { name, result, .. }: Test<'_>, output: &mut dyn Write) -> io::Result<()> {

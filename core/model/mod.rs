@@ -3,16 +3,20 @@
 mod label;
 mod name_table;
 mod outcome;
+mod outcome_sets;
 mod report;
 mod result;
 mod results;
+mod run;
 pub mod test_name;
 mod variant;
 
 pub use label::{Branch, CommitId, InvalidLabel, ProjectName, SuiteName};
 pub use name_table::NameTable;
 pub use outcome::{Counts, FailureKind, Outcome, Status};
+pub use outcome_sets::OutcomeSets;
 pub use report::{Abort, AbortKind, Facts, Fault, Report, RunState, Scope};
 pub use result::{Attempt, Detail, Location, TestResult};
 pub use results::{Results, Test};
+pub use run::{Purpose, RunContext, RunId, WebLink};
 pub use variant::{Arch, Environment, Pair, Tags, Variant};

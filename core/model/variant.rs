@@ -89,6 +89,12 @@ impl FromStr for Pair {
     }
 }
 
+impl From<Pair> for (String, String) {
+    fn from(Pair { key, value }: Pair) -> Self {
+        (key, value)
+    }
+}
+
 impl fmt::Display for Pair {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(formatter, "{}:{}", self.key, self.value)

@@ -62,7 +62,9 @@ impl Fields for Reader<'_> {
             "gfxboard" => match map.next_value()? {
                 VERSION => {}
                 other => {
-                    return Err(M::Error::custom(format!("it is of version {other}, and this release reads {VERSION}")));
+                    return Err(M::Error::custom(format!(
+                        "it is of version {other}, and this release reads {VERSION}"
+                    )));
                 }
             },
             "aborted" => facts.aborted = map.next_value::<Option<_>>()?.or(facts.aborted.take()),

@@ -1,0 +1,114 @@
+//! Calls to a gfxboard server.
+
+mod error;
+
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use backon::{ExponentialBuilder, Retryable};
+pub use error::CallError;
+use gfxboard::api::{self, UploadQuery};
+use gfxboard::model::{ProjectName, WebLink};
+use reqwest::header::{self, HeaderMap, HeaderValue};
+use reqwest::{RequestBuilder, redirect};
+use serde::de::DeserializeOwned;
+
+use crate::outgoing::Parcel;
+
+const CONNECT_PATIENCE: Duration = Duration::from_secs(10);
+/// Long enough to send the largest upload over a slow link.
+const CALL_PATIENCE: Duration = Duration::from_mins(20);
+const LONGEST_PAUSE: Duration = Duration::from_secs(15);
+const LONGEST_REQUESTED_PAUSE: Duration = Duration::from_mins(2);
+
+/// The token has no option, since other users of the node can read a command line.
+#[derive(clap::Args)]
+pub struct Connection {
+    /// The server's address. The token is read from `GFXBOARD_TOKEN`
+    #[arg(long, env = "GFXBOARD_URL", value_name = "URL")]
+    url: Option<String>,
+    /// How often to try again when the server is unreachable or busy. The default waits about a minute in all
+    #[arg(long, env = "GFXBOARD_RETRIES", value_name = "N", default_value_t = 7)]
+    upload_retries: usize,
+}
+
+pub struct Client {
+    http: reqwest::Client,
+    server: WebLink,
+    retries: usize,
+}
+
+impl Client {
+    pub fn new(connection: &Connection) -> Result<Self> {
+        let url = connection.url.as_deref().filter(|url| !url.is_empty());
+        let server: WebLink = url.context("no server is given; set GFXBOARD_URL to its address")?.trim().parse()?;
+        let token = std::env::var("GFXBOARD_TOKEN").ok().filter(|token| !token.trim().is_empty());
+        let token =
+            token.context("no token is given; set GFXBOARD_TOKEN to one from `gfxboard-server token create`")?;
+        let authorization = HeaderValue::from_str(&format!("Bearer {}", token.trim()));
+        let mut authorization =
+            authorization.context("GFXBOARD_TOKEN holds more than a token; set it to the token alone")?;
+        authorization.set_sensitive(true);
+
+        let mut http = reqwest::Client::builder()
+            .user_agent(concat!("gfxboard-agent/", env!("CARGO_PKG_VERSION")))
+            .default_headers(HeaderMap::from_iter([(header::AUTHORIZATION, authorization)]))
+            .redirect(redirect::Policy::none())
+            .connect_timeout(CONNECT_PATIENCE)
+            .timeout(CALL_PATIENCE);
+        if server.url().scheme() == "http" {
+            // A bare container has no root certificates, and loading them takes longer than a small upload.
+            http = http.tls_certs_only([]);
+        }
+        Ok(Self { http: http.build()?, server, retries: connection.upload_retries })
+    }
+
+    /// Finds a wrong token or project before hours of tests. A server that is merely down stops nothing.
+    pub async fn check_access(&self, project: &ProjectName) -> Result<(), CallError> {
+        let request = self.http.get(self.address(&format!("projects/{project}"))).timeout(CONNECT_PATIENCE);
+        match send::<api::Project>(request).await {
+            Err(error) if !error.is_transient() => Err(error),
+            _ => Ok(()),
+        }
+    }
+
+    /// Safe to repeat: the server stores one run for each key.
+    pub async fn upload(
+        &self,
+        project: &ProjectName,
+        query: &UploadQuery,
+        key: &str,
+        parcel: &Parcel,
+    ) -> Result<api::Run> {
+        let address = self.address(&format!("projects/{project}/runs?{}", serde_html_form::to_string(query)?));
+        Ok(self.call(|| self.http.post(&address).header("idempotency-key", key).multipart(parcel.form())).await?)
+    }
+
+    fn address(&self, path: &str) -> String {
+        format!("{}/api/v1/{path}", self.server.prefix())
+    }
+
+    async fn call<T: DeserializeOwned>(&self, request: impl Fn() -> RequestBuilder) -> Result<T, CallError> {
+        let pauses = ExponentialBuilder::new()
+            .with_min_delay(Duration::from_millis(400))
+            .with_max_delay(LONGEST_PAUSE)
+            .with_max_times(self.retries)
+            .with_jitter();
+        (|| send(request()))
+            .retry(pauses)
+            .when(CallError::is_transient)
+            .adjust(|error, pause| {
+                Some(pause?.max(error.requested_pause().unwrap_or_default().min(LONGEST_REQUESTED_PAUSE)))
+            })
+            .notify(|error, pause| eprintln!("{error}; trying again in {:.1} s", pause.as_secs_f32()))
+            .await
+    }
+}
+
+async fn send<T: DeserializeOwned>(request: RequestBuilder) -> Result<T, CallError> {
+    let response = request.send().await?;
+    if !response.status().is_success() {
+        return Err(CallError::refused(response).await);
+    }
+    serde_json::from_slice(&response.bytes().await?).map_err(CallError::NotGfxboard)
+}

@@ -1,0 +1,119 @@
+//! Who is calling, and what they may do.
+
+mod secret;
+pub mod sign_in;
+pub mod tokens;
+
+use gfxboard::model::{ProjectName, Purpose, RunId};
+pub use secret::Secret;
+
+use crate::error::{Error, Result};
+use crate::store::projects::{self, Project};
+use crate::store::runs::{self, Run};
+use crate::store::tokens::{Grant, Role};
+use crate::store::{self, Store};
+
+const NEEDS_TOKEN: &str = "this needs a token; send `Authorization: Bearer TOKEN` (the agent reads GFXBOARD_TOKEN), \
+                           with one from `gfxboard-server token create`";
+
+/// Whoever sent a request. Projects and runs are reached only through it, so that no handler can forget to ask.
+#[derive(Debug, Clone)]
+pub enum Caller {
+    Anonymous,
+    Holder(Grant),
+}
+
+impl Caller {
+    pub async fn with_token(store: &Store, token: &Secret) -> Result<Self> {
+        Ok(Self::Holder(live_token(store, token).await?.grant))
+    }
+
+    pub fn name(&self) -> Option<&str> {
+        match self {
+            Self::Anonymous => None,
+            Self::Holder(grant) => Some(&grant.name),
+        }
+    }
+
+    /// The projects that the caller may read.
+    pub async fn projects(&self, store: &Store) -> Result<Vec<Project>> {
+        let all = projects::all(&mut store.read().await?).await?;
+        Ok(all.into_iter().filter(|project| self.may_read(project)).collect())
+    }
+
+    pub async fn project(&self, store: &Store, name: &ProjectName) -> Result<Project> {
+        let project = projects::named(&mut store.read().await?, name).await?;
+        project.filter(|project| self.may_read(project)).ok_or_else(|| {
+            self.hidden(format!(
+                "there is no project `{name}` that this token may see; check the name and the token's project, \
+                 or add it with `gfxboard-server project add {name}`"
+            ))
+        })
+    }
+
+    pub async fn run(&self, store: &Store, id: RunId) -> Result<(Project, Run)> {
+        let db = &mut store.read().await?;
+        if let Some(run) = runs::get(db, id).await? {
+            let project = projects::get(db, run.filing.project).await?;
+            if self.may_read(&project) {
+                return Ok((project, run));
+            }
+        }
+        Err(self
+            .hidden(format!("there is no run {id} that this token may see; check the number and the token's project")))
+    }
+
+    /// The grant of a caller who may upload to the project.
+    pub fn uploader(&self, project: &Project) -> Result<&Grant> {
+        let Self::Holder(grant) = self else { return Err(Error::Unauthenticated(NEEDS_TOKEN)) };
+        if matches!(grant.role, Role::Admin | Role::Upload) && grant.covers(project) {
+            return Ok(grant);
+        }
+        Err(Error::Forbidden(format!(
+            "the token `{}` may not upload to `{project}`; make one that may with \
+             `gfxboard-server token create --role upload --project {project}`",
+            grant.name,
+            project = project.name,
+        )))
+    }
+
+    fn may_read(&self, project: &Project) -> bool {
+        project.settings.public
+            || matches!(self, Self::Holder(grant) if grant.role != Role::Agent && grant.covers(project))
+    }
+
+    /// What is private gets the same answer as what does not exist, so that names do not leak.
+    fn hidden(&self, message: String) -> Error {
+        match self {
+            Self::Anonymous => Error::Unauthenticated(NEEDS_TOKEN),
+            Self::Holder(Grant { role: Role::Agent, name, .. }) => Error::Forbidden(format!(
+                "the token `{name}` has the role `agent`, which neither reads nor uploads; \
+                 use one made with `--role upload` or `--role read`"
+            )),
+            Self::Holder(_) => Error::NotFound(message),
+        }
+    }
+}
+
+impl Grant {
+    pub fn check_purpose(&self, purpose: Purpose) -> Result<()> {
+        if self.pull_requests_only && purpose != Purpose::PullRequest {
+            let name = &self.name;
+            return Err(Error::Forbidden(format!(
+                "the token `{name}` may upload only pull-request runs; give `pr`, or use another token"
+            )));
+        }
+        Ok(())
+    }
+
+    fn covers(&self, project: &Project) -> bool {
+        self.project.as_ref().is_none_or(|only| *only == project.name)
+    }
+}
+
+async fn live_token(store: &Store, token: &Secret) -> Result<store::tokens::Token> {
+    store::tokens::live_with_hash(&mut store.read().await?, token.hash()).await?.ok_or(Error::Unauthenticated(
+        "the token is unknown or has been revoked; check that it was copied whole, \
+         or make another with `gfxboard-server token create`",
+    ))
+}

@@ -1,0 +1,49 @@
+//! The JSON API.
+
+mod projects;
+mod runs;
+mod upload;
+
+use std::fmt::Display;
+use std::sync::Arc;
+
+use axum::extract::{DefaultBodyLimit, OriginalUri};
+use axum::handler::Handler;
+use axum::http::{Method, StatusCode};
+use axum::routing::get;
+use axum::{Json, Router};
+use gfxboard::api::Page;
+use tower_http::decompression::RequestDecompressionLayer;
+
+use crate::app::App;
+use crate::error::Error;
+use crate::history::Slice;
+use crate::http::extract::Here;
+use crate::http::problem;
+
+pub fn router() -> Router<Arc<App>> {
+    // The spool has its own limit, which counts bytes after any `Content-Encoding` is undone.
+    let upload = upload::upload.layer(DefaultBodyLimit::disable());
+    Router::new()
+        .route("/v1/projects", get(projects::list))
+        .route("/v1/projects/{project}", get(projects::one))
+        .route("/v1/projects/{project}/matrix", get(projects::matrix))
+        .route("/v1/projects/{project}/history", get(projects::history))
+        .route("/v1/projects/{project}/runs", get(runs::list).post(upload))
+        .route("/v1/runs/{run}", get(runs::one))
+        .route("/v1/runs/{run}/results", get(runs::results))
+        .route("/v1/runs/{run}/files", get(runs::files))
+        .route("/v1/runs/{run}/files/{file}", get(runs::file))
+        .layer(RequestDecompressionLayer::new().pass_through_unaccepted(true))
+        .method_not_allowed_fallback(async |method: Method| {
+            problem(StatusCode::METHOD_NOT_ALLOWED, format!("this address does not take {method}; see docs/api.md"))
+        })
+        .fallback(async |OriginalUri(uri): OriginalUri| {
+            Error::NotFound(format!("the API has no {}; docs/api.md lists its addresses", uri.path()))
+        })
+}
+
+fn page<T, U>(here: &Here, slice: Slice<T, impl Display>, show: impl FnMut(T) -> U) -> Json<Page<U>> {
+    let next = slice.next.map(|cursor| here.absolute(&here.at_cursor(cursor)));
+    Json(Page { items: slice.items.into_iter().map(show).collect(), next })
+}

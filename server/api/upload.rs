@@ -1,0 +1,99 @@
+//! Receives an upload's body, as one report or as a multipart form.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::Json;
+use axum::body::Body;
+use axum::extract::{FromRequest, FromRequestParts, Multipart, Request, State};
+use axum::http::request::Parts;
+use axum::http::{HeaderMap, StatusCode, header};
+use axum::response::IntoResponse;
+use futures_util::{StreamExt, TryStreamExt};
+use gfxboard::api::{FileRole, UploadQuery};
+use jiff::Timestamp;
+use tokio::sync::SemaphorePermit;
+
+use super::runs;
+use crate::access::Caller;
+use crate::app::App;
+use crate::error::{Error, Result};
+use crate::http::AppState;
+use crate::http::extract::{Here, InProject, Query};
+use crate::ingest::{self, Accepted, Spool, SpooledFile, Upload};
+use crate::store::projects::Project;
+
+const MAX_KEY_BYTES: usize = 255;
+const DRAIN_FOR: Duration = Duration::from_secs(2);
+
+pub async fn upload(State(app): AppState, here: Here, request: Request) -> Result<impl IntoResponse> {
+    let (mut parts, body) = request.into_parts();
+    let (project, mut upload, _place) = match admit(&app, &mut parts).await {
+        Ok(admitted) => admitted,
+        Err(refusal) => {
+            drain(&parts.headers, body).await;
+            return Err(refusal);
+        }
+    };
+    upload.files = receive(&app, Request::from_parts(parts, body)).await?;
+    let (status, run) = match ingest::ingest(Arc::clone(&app), upload).await? {
+        Accepted::Stored(run) => (StatusCode::CREATED, run),
+        Accepted::Repeated(run) => (StatusCode::OK, run),
+    };
+    Ok((status, Json(runs::show(&here, &project, run))))
+}
+
+/// Everything that can be decided before the body is read.
+async fn admit<'a>(app: &'a Arc<App>, parts: &mut Parts) -> Result<(Project, Upload, SemaphorePermit<'a>)> {
+    let InProject(project) = InProject::from_request_parts(parts, app).await?;
+    let caller = Caller::from_request_parts(parts, app).await?;
+    let grant = caller.uploader(&project)?;
+    let Query::<UploadQuery>(query) = Query::from_request_parts(parts, app).await?;
+    let context = query.context(Timestamp::now()).map_err(Error::invalid)?;
+    grant.check_purpose(context.purpose)?;
+    if let Some(length) =
+        parts.headers.get(header::CONTENT_LENGTH).and_then(|length| length.to_str().ok()?.parse().ok())
+    {
+        Spool::check_announced(length)?;
+    }
+    let idempotency_key = idempotency_key(&parts.headers)?;
+    let upload = Upload { project: project.id, query, context, idempotency_key, files: Vec::new() };
+    Ok((project, upload, app.capacity.admit()?))
+}
+
+fn idempotency_key(headers: &HeaderMap) -> Result<Option<String>> {
+    let Some(key) = headers.get("idempotency-key").filter(|key| !key.is_empty()) else { return Ok(None) };
+    match key.to_str() {
+        Ok(key) if key.len() <= MAX_KEY_BYTES => Ok(Some(key.to_owned())),
+        _ => Err(Error::Invalid(format!("an Idempotency-Key is at most {MAX_KEY_BYTES} ASCII characters; try a UUID"))),
+    }
+}
+
+/// A client that is still sending when the connection closes sees a broken pipe, and never the reason.
+async fn drain(headers: &HeaderMap, body: Body) {
+    // To read would invite a client that is waiting for leave to send.
+    if !headers.contains_key(header::EXPECT) {
+        let mut chunks = body.into_data_stream();
+        tokio::time::timeout(DRAIN_FOR, async { while let Some(Ok(_)) = chunks.next().await {} }).await.ok();
+    }
+}
+
+async fn receive(app: &App, request: Request) -> Result<Vec<SpooledFile>> {
+    let mut spool = Spool::new(app.store.folder())?;
+    let content_type = request.headers().get(header::CONTENT_TYPE).and_then(|value| value.to_str().ok());
+    if content_type.is_some_and(|value| value.to_ascii_lowercase().starts_with("multipart/")) {
+        let mut form = Multipart::from_request(request, &()).await.map_err(Error::invalid)?;
+        while let Some(field) = form.next_field().await.map_err(|error| broken(error.body_text()))? {
+            let role = field.name().and_then(|name| name.parse().ok()).unwrap_or(FileRole::Report);
+            let name = field.file_name().or(field.name()).unwrap_or("report").to_owned();
+            spool.add(&name, role, field.map_err(|error| broken(error.body_text()))).await?;
+        }
+    } else {
+        spool.add("report", FileRole::Report, request.into_body().into_data_stream().map_err(broken)).await?;
+    }
+    spool.finish()
+}
+
+fn broken(cause: impl std::fmt::Display) -> Error {
+    Error::Invalid(format!("the body did not arrive whole ({cause}); nothing was stored, so send it again"))
+}

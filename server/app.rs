@@ -1,0 +1,15 @@
+//! What every request can reach.
+
+use gfxboard::model::WebLink;
+use gfxboard::suite::Catalog;
+
+use crate::ingest::Capacity;
+use crate::store::Store;
+
+pub struct App {
+    pub store: Store,
+    pub suites: Catalog,
+    pub capacity: Capacity,
+    /// The address by which users reach the server, where the `Host` header cannot tell.
+    pub public_url: Option<WebLink>,
+}

@@ -1,0 +1,42 @@
+//! One module for each subcommand.
+
+mod project;
+mod serve;
+mod sign_in_link;
+mod token;
+
+use anyhow::Result;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Serve the dashboard and the API.
+    Serve(serve::Arguments),
+    /// Add and list projects.
+    #[command(subcommand)]
+    Project(project::Command),
+    /// Create, list and revoke tokens.
+    #[command(subcommand)]
+    Token(token::Command),
+    /// Print a link that signs a browser in as the operator, once.
+    SignInLink(sign_in_link::Arguments),
+}
+
+impl Command {
+    pub async fn run(self) -> Result<()> {
+        match self {
+            Self::Serve(arguments) => serve::run(arguments).await,
+            Self::Project(command) => command.run().await,
+            Self::Token(command) => command.run().await,
+            Self::SignInLink(arguments) => sign_in_link::run(arguments).await,
+        }
+    }
+}
+
+/// Prints tab-separated lines as aligned columns.
+fn print_table(heading: &str, rows: impl Iterator<Item = String>) -> Result<()> {
+    use std::io::Write;
+
+    let mut table = tabwriter::TabWriter::new(std::io::stdout());
+    std::iter::once(heading.to_owned()).chain(rows).try_for_each(|row| writeln!(table, "{row}"))?;
+    Ok(table.flush()?)
+}

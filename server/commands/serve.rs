@@ -1,0 +1,72 @@
+//! `gfxboard-server serve`.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use axum::serve::ListenerExt;
+use gfxboard::interrupt;
+use gfxboard::model::WebLink;
+use gfxboard::suite::Catalog;
+use tokio::net::TcpListener;
+
+use super::sign_in_link;
+use crate::access::sign_in;
+use crate::app::App;
+use crate::http;
+use crate::ingest::Capacity;
+use crate::store::{Location, Store};
+
+/// How long requests in progress may delay a shutdown.
+const GRACE: Duration = Duration::from_secs(20);
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    location: Location,
+    /// Where to listen. Port 0 takes any free port.
+    #[arg(long, env = "GFXBOARD_LISTEN", value_name = "ADDR", default_value = "127.0.0.1:8470")]
+    listen: String,
+    /// The address by which users reach the server, if a proxy stands in front of it.
+    #[arg(long, env = "GFXBOARD_PUBLIC_URL", value_name = "URL")]
+    public_url: Option<WebLink>,
+    /// A folder of suite definitions to know besides the built-in ones.
+    #[arg(long, env = "GFXBOARD_SUITES", value_name = "DIR")]
+    suites: Option<PathBuf>,
+}
+
+pub async fn run(Arguments { location, listen, public_url, suites }: Arguments) -> Result<()> {
+    let suites = Catalog::load(suites.as_deref())?;
+    let store = Store::open(&location).await?;
+    let listener = TcpListener::bind(&listen).await;
+    let listener =
+        listener.with_context(|| format!("cannot listen on {listen}; give another HOST:PORT with --listen"))?;
+    let stopping = interrupt::token()?;
+
+    let address = format!("http://{}", listener.local_addr()?);
+    let origin = public_url.as_ref().map_or(address.as_str(), WebLink::prefix);
+    if sign_in::is_first_start(&store).await? {
+        let link = sign_in_link::issue(&store, origin).await?;
+        println!("Sign in with this link, which works once, within an hour:\n  {link}\n");
+        println!("Next, add a project:\n  gfxboard-server project add NAME {}\n", location.as_argument());
+    }
+    println!("gfxboard is listening on {address}");
+
+    let app = Arc::new(App { store, suites, capacity: Capacity::default(), public_url });
+    let listener = listener.tap_io(|connection| {
+        // Without this, an answer in two writes waits for the client's delayed acknowledgement.
+        connection.set_nodelay(true).ok();
+    });
+    let serving = async {
+        axum::serve(listener, http::router(Arc::clone(&app)))
+            .with_graceful_shutdown(stopping.clone().cancelled_owned())
+            .await?;
+        app.store.close().await;
+        Ok(())
+    };
+    tokio::select! {
+        served = serving => served,
+        () = async { stopping.cancelled().await; tokio::time::sleep(GRACE).await } => Ok(()),
+    }
+}

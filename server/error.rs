@@ -1,0 +1,31 @@
+//! Why a request was not carried out.
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Every message but an internal one is for the caller, and gives the cause and the cure.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("{0}")]
+    Invalid(String),
+    #[error("{0}")]
+    Unauthenticated(&'static str),
+    #[error("{0}")]
+    Forbidden(String),
+    #[error("{0}")]
+    NotFound(String),
+    /// The request is well formed, but its content cannot be taken.
+    #[error("{0}")]
+    Unprocessable(String),
+    #[error("{0}")]
+    TooLarge(String),
+    #[error("the server is taking as many uploads as it can; send this one again in a moment")]
+    Busy,
+    #[error("the server could not complete this; try again, and if it goes on, ask its operator to look at its log")]
+    Internal(#[from] anyhow::Error),
+}
+
+impl Error {
+    pub fn invalid(cause: impl std::fmt::Display) -> Self {
+        Self::Invalid(cause.to_string())
+    }
+}

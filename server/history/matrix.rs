@@ -1,0 +1,47 @@
+//! The latest state of each suite on each variant.
+
+use gfxboard::model::Branch;
+use jiff::{SignedDuration, Timestamp};
+
+use crate::error::Result;
+use crate::store::Store;
+use crate::store::projects::{self, Project};
+use crate::store::runs::{self, Run};
+
+/// Long enough for a weekly suite to start late.
+const FRESH_FOR: SignedDuration = SignedDuration::from_hours(8 * 24);
+const MOST_BRANCHES: u32 = 200;
+
+#[derive(serde::Deserialize, Default)]
+#[serde(deny_unknown_fields)]
+pub struct Query {
+    pub branch: Option<Branch>,
+}
+
+pub struct Matrix {
+    pub branch: Option<Branch>,
+    /// By suite, and then by variant.
+    pub cells: Vec<Cell>,
+}
+
+pub struct Cell {
+    pub run: Run,
+    pub stale: bool,
+}
+
+pub async fn latest(store: &Store, project: &Project, query: &Query) -> Result<Matrix> {
+    let db = &mut store.read().await?;
+    let branch = super::branch_or_default(db, project, query.branch.as_ref()).await?;
+    let mut runs = match &branch {
+        Some(branch) => runs::latest(db, project.id, branch).await?,
+        None => Vec::new(),
+    };
+    runs.sort_by(|a, b| (&a.context.suite, &a.context.variant).cmp(&(&b.context.suite, &b.context.variant)));
+    let fresh_since = Timestamp::now() - FRESH_FOR;
+    let cells = runs.into_iter().map(|run| Cell { stale: run.context.ran_at < fresh_since, run }).collect();
+    Ok(Matrix { branch, cells })
+}
+
+pub async fn branches(store: &Store, project: &Project) -> Result<Vec<Branch>> {
+    Ok(projects::branches(&mut store.read().await?, project.id, MOST_BRANCHES).await?)
+}

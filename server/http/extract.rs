@@ -1,0 +1,127 @@
+//! Extractors whose refusals are this server's own errors.
+
+use std::convert::Infallible;
+use std::fmt::Display;
+use std::sync::Arc;
+
+use axum::extract::{FromRequestParts, OriginalUri};
+use axum::http::header;
+use axum::http::request::Parts;
+use gfxboard::model::{ProjectName, RunId};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use url::form_urlencoded;
+
+use crate::access::Caller;
+use crate::app::App;
+use crate::error::{Error, Result};
+use crate::store::projects::Project;
+use crate::store::runs::Run;
+
+/// The query string. A parameter with an empty value counts as absent, as forms and CI templates mean it.
+pub struct Query<T>(pub T);
+
+impl<T: DeserializeOwned, S: Sync> FromRequestParts<S> for Query<T> {
+    type Rejection = Error;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self> {
+        let query = retain_pairs(parts.uri.query(), |_, value| !value.is_empty()).finish();
+        serde_path_to_error::deserialize(serde_html_form::Deserializer::from_bytes(query.as_bytes())).map(Self).map_err(
+            |error| {
+                let cause = error.inner().to_string().replace(" field `", " parameter `");
+                match error.path().iter().next() {
+                    Some(parameter) => Error::Invalid(format!("`{parameter}`: {cause}")),
+                    None => Error::Invalid(format!("{cause}; add it to the query string")),
+                }
+            },
+        )
+    }
+}
+
+fn retain_pairs(
+    query: Option<&str>,
+    keep: impl Fn(&str, &str) -> bool,
+) -> form_urlencoded::Serializer<'static, String> {
+    let mut kept = form_urlencoded::Serializer::new(String::new());
+    kept.extend_pairs(
+        form_urlencoded::parse(query.unwrap_or_default().as_bytes()).filter(|(key, value)| keep(key, value)),
+    );
+    kept
+}
+
+pub struct Path<T>(pub T);
+
+impl<T: DeserializeOwned + Send, S: Send + Sync> FromRequestParts<S> for Path<T> {
+    type Rejection = Error;
+
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self> {
+        let path = axum::extract::Path::from_request_parts(parts, state).await;
+        path.map(|path| Self(path.0)).map_err(|rejection| Error::Invalid(rejection.body_text()))
+    }
+}
+
+/// The route's `{project}`, which the caller may read.
+pub struct InProject(pub Project);
+
+impl FromRequestParts<Arc<App>> for InProject {
+    type Rejection = Error;
+
+    async fn from_request_parts(parts: &mut Parts, app: &Arc<App>) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct Route {
+            project: ProjectName,
+        }
+        let caller = Caller::from_request_parts(parts, app).await?;
+        let Path(Route { project }) = Path::from_request_parts(parts, app).await?;
+        caller.project(&app.store, &project).await.map(Self)
+    }
+}
+
+/// The route's `{run}`, which the caller may read.
+pub struct InRun(pub Project, pub Run);
+
+impl FromRequestParts<Arc<App>> for InRun {
+    type Rejection = Error;
+
+    async fn from_request_parts(parts: &mut Parts, app: &Arc<App>) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct Route {
+            run: i64,
+        }
+        let caller = Caller::from_request_parts(parts, app).await?;
+        let Path(Route { run }) = Path::from_request_parts(parts, app).await?;
+        caller.run(&app.store, RunId(run)).await.map(|(project, run)| Self(project, run))
+    }
+}
+
+/// The address that was asked for, from which answers make their links.
+pub struct Here {
+    origin: String,
+    uri: axum::http::Uri,
+}
+
+impl Here {
+    pub fn absolute(&self, path: &str) -> String {
+        format!("{}{path}", self.origin)
+    }
+
+    /// The path of the page of this same list that starts at the cursor.
+    pub fn at_cursor(&self, cursor: impl Display) -> String {
+        let mut query = retain_pairs(self.uri.query(), |key, _| key != "cursor");
+        format!("{}?{}", self.uri.path(), query.append_pair("cursor", &cursor.to_string()).finish())
+    }
+}
+
+impl FromRequestParts<Arc<App>> for Here {
+    type Rejection = Infallible;
+
+    async fn from_request_parts(parts: &mut Parts, app: &Arc<App>) -> Result<Self, Infallible> {
+        let host = parts.headers.get(header::HOST).and_then(|host| host.to_str().ok());
+        let origin = match (&app.public_url, host) {
+            (Some(url), _) => url.prefix().to_owned(),
+            (None, Some(host)) => format!("http://{host}"),
+            (None, None) => String::new(),
+        };
+        Ok(Self { origin, uri: OriginalUri::from_request_parts(parts, app).await?.0 })
+    }
+}

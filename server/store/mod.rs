@@ -1,0 +1,68 @@
+//! All SQL and blob storage, with a module for each aggregate.
+//!
+//! Functions take a [`Connection`], so that a use case decides what happens in one transaction.
+
+mod column;
+pub mod commits;
+mod database;
+pub mod dictionary;
+mod location;
+pub mod objects;
+pub mod outcomes;
+mod packed;
+pub mod pages;
+pub mod projects;
+pub mod results;
+pub mod runs;
+pub mod sessions;
+pub mod shards;
+mod sql;
+pub mod suites;
+pub mod tokens;
+pub mod uploads;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+pub use database::Connection;
+pub use location::Location;
+
+pub struct Store {
+    folder: PathBuf,
+    database: database::Database,
+    pub objects: objects::Objects,
+    pub dictionaries: dictionary::Dictionaries,
+    pub outcomes: outcomes::OutcomeCache,
+}
+
+impl Store {
+    /// Opens the store, creating it and running its migrations as needed.
+    pub async fn open(location: &Location) -> Result<Self> {
+        Ok(Self {
+            folder: location.data.clone(),
+            database: location.open_database().await?,
+            objects: objects::Objects::open(&location.data)?,
+            dictionaries: dictionary::Dictionaries::default(),
+            outcomes: outcomes::OutcomeCache::default(),
+        })
+    }
+
+    /// The data folder, which unlike `/tmp` is on a disk that the operator sized for reports.
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    /// A connection for reading. Hold one at a time, or a busy pool can deadlock.
+    pub async fn read(&self) -> Result<Connection> {
+        self.database.read().await
+    }
+
+    /// Starts a transaction, which is rolled back unless it is committed.
+    pub async fn write(&self) -> Result<Connection> {
+        self.database.write().await
+    }
+
+    pub async fn close(&self) {
+        self.database.close().await;
+    }
+}

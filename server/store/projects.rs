@@ -1,0 +1,105 @@
+//! Projects and the branches that they have runs on.
+
+use anyhow::Result;
+use gfxboard::model::{Branch, ProjectName};
+
+use super::Connection;
+use super::column::{FromRow, Row, row_id};
+use super::sql::sql;
+
+row_id!(ProjectId);
+
+#[derive(Debug, Clone)]
+pub struct Project {
+    pub id: ProjectId,
+    pub name: ProjectName,
+    pub settings: Settings,
+}
+
+#[derive(Debug, Clone, clap::Args)]
+pub struct Settings {
+    /// The git repository.
+    #[arg(long, value_name = "URL")]
+    pub repo: Option<String>,
+    /// The repository on GitHub, to which commits and pull requests then link.
+    #[arg(long, value_name = "OWNER/REPO", value_parser = github_repository)]
+    pub github: Option<String>,
+    /// The branch that pages open on. By default main, master or develop, or else the first to have a run.
+    #[arg(long, value_name = "BRANCH")]
+    pub default_branch: Option<Branch>,
+    /// Let anyone who can reach the server read the project.
+    #[arg(long)]
+    pub public: bool,
+    /// Mark the project's results as made up, wherever they are shown.
+    #[arg(long)]
+    pub simulated: bool,
+}
+
+fn github_repository(text: &str) -> Result<String, &'static str> {
+    let plain = |part: &str| !part.is_empty() && part.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c));
+    let valid = text.split_once('/').is_some_and(|(owner, repository)| plain(owner) && plain(repository));
+    valid.then(|| text.to_owned()).ok_or("write it like ROCm/rocm-systems")
+}
+
+impl FromRow for Project {
+    fn from_row(row: &Row) -> Result<Self> {
+        let settings = Settings {
+            repo: row.optional("repo")?,
+            github: row.optional("github")?,
+            default_branch: row.optional("default_branch")?,
+            public: row.get("public")?,
+            simulated: row.get("simulated")?,
+        };
+        Ok(Self { id: row.get("id")?, name: row.get("name")?, settings })
+    }
+}
+
+/// Returns `None` if the name is taken.
+pub async fn insert(db: &mut Connection, name: &ProjectName, settings: &Settings) -> Result<Option<ProjectId>> {
+    sql("INSERT INTO projects (name, repo, github, default_branch, public, simulated) VALUES ($1, $2, $3, $4, $5, $6)
+         ON CONFLICT (name) DO NOTHING RETURNING id")
+    .bind(name)
+    .bind(&settings.repo)
+    .bind(&settings.github)
+    .bind(&settings.default_branch)
+    .bind(settings.public)
+    .bind(settings.simulated)
+    .optional(db)
+    .await
+}
+
+pub async fn all(db: &mut Connection) -> Result<Vec<Project>> {
+    sql("SELECT * FROM projects ORDER BY name").all(db).await
+}
+
+pub async fn named(db: &mut Connection, name: &ProjectName) -> Result<Option<Project>> {
+    sql("SELECT * FROM projects WHERE name = $1").bind(name).optional(db).await
+}
+
+pub async fn get(db: &mut Connection, id: ProjectId) -> Result<Project> {
+    sql("SELECT * FROM projects WHERE id = $1").bind(id).one(db).await
+}
+
+/// Makes other writers to the project, on any server, wait for this transaction.
+pub async fn lock(db: &mut Connection, id: ProjectId) -> Result<()> {
+    sql("SELECT id FROM projects WHERE id = $1").bind(id).locking().execute(db).await
+}
+
+pub async fn note_branch(db: &mut Connection, project: ProjectId, branch: &Branch) -> Result<()> {
+    sql("INSERT INTO branches (project_id, name)
+         SELECT $1, $2 WHERE NOT EXISTS (SELECT 1 FROM branches WHERE project_id = $1 AND name = $2)")
+    .bind(project)
+    .bind(branch)
+    .execute(db)
+    .await
+}
+
+/// The likeliest main lines first, and the rest in the order of their first runs.
+pub async fn branches(db: &mut Connection, project: ProjectId, limit: u32) -> Result<Vec<Branch>> {
+    sql("SELECT name FROM branches WHERE project_id = $1
+         ORDER BY CASE name WHEN 'main' THEN 0 WHEN 'master' THEN 1 WHEN 'develop' THEN 2 ELSE 3 END, id LIMIT $2")
+    .bind(project)
+    .bind(limit)
+    .all(db)
+    .await
+}

@@ -1,0 +1,264 @@
+//! Runs, without their tests.
+
+use anyhow::Result;
+use gfxboard::ancestry::Commit;
+use gfxboard::api::Summary;
+use gfxboard::model::{Arch, Branch, CommitId, Environment, RunContext, RunId, SuiteName, Variant};
+use jiff::Timestamp;
+
+use super::Connection;
+use super::column::{FromRow, Json, Row};
+use super::projects::ProjectId;
+use super::sql::sql;
+use super::suites::{SuiteId, VariantId};
+
+/// A run as it was at one moment.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Revision {
+    pub id: RunId,
+    pub number: u32,
+}
+
+impl FromRow for Revision {
+    fn from_row(row: &Row) -> Result<Self> {
+        Ok(Self { id: row.get("id")?, number: row.get("revision")? })
+    }
+}
+
+/// Where a run is filed.
+#[derive(Debug, Clone, Copy)]
+pub struct Filing {
+    pub project: ProjectId,
+    pub suite: SuiteId,
+    pub variant: VariantId,
+}
+
+#[derive(Debug, Clone)]
+pub struct Run {
+    pub id: RunId,
+    pub revision: u32,
+    pub filing: Filing,
+    pub context: RunContext,
+    pub summary: Summary,
+}
+
+impl Run {
+    pub fn at_revision(&self) -> Revision {
+        Revision { id: self.id, number: self.revision }
+    }
+}
+
+const SELECT: &str = "SELECT runs.*, suites.name AS suite, arch, tags
+                      FROM runs JOIN suites ON suites.id = runs.suite_id JOIN variants ON variants.id = variant_id";
+
+impl FromRow for Run {
+    fn from_row(row: &Row) -> Result<Self> {
+        Ok(Self {
+            id: row.get("id")?,
+            revision: row.get("revision")?,
+            filing: Filing {
+                project: row.get("project_id")?,
+                suite: row.get("suite_id")?,
+                variant: row.get("variant_id")?,
+            },
+            context: RunContext {
+                suite: row.get("suite")?,
+                variant: Variant::from_row(row)?,
+                commit: row.get("commit_id")?,
+                purpose: row.get("purpose")?,
+                scope: row.get("scope")?,
+                branch: row.optional("branch")?,
+                pr: row.optional("pr")?,
+                head: row.optional("head")?,
+                base: row.optional("base")?,
+                link: row.optional("link")?,
+                environment: row.get::<Json<_>>("environment")?.0,
+                ran_at: row.get("ran_at")?,
+            },
+            summary: row.get::<Json<_>>("summary")?.0,
+        })
+    }
+}
+
+pub struct NewRun<'a> {
+    pub filing: Filing,
+    pub context: &'a RunContext,
+    /// Its commit's position, for a branch run.
+    pub position: Option<i64>,
+    pub shard_key: Option<&'a str>,
+    pub summary: &'a Summary,
+}
+
+pub async fn insert(db: &mut Connection, run: NewRun<'_>) -> Result<RunId> {
+    let NewRun { filing, context, position, shard_key, summary } = run;
+    sql("INSERT INTO runs (project_id, suite_id, variant_id, commit_id, position, purpose, scope, branch, pr, head, base,
+                           shard_key, ran_at, state, link, environment, summary, revision)
+         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, 1) RETURNING id")
+    .bind(filing.project)
+    .bind(filing.suite)
+    .bind(filing.variant)
+    .bind(&context.commit)
+    .bind(position)
+    .bind(context.purpose)
+    .bind(context.scope)
+    .bind(&context.branch)
+    .bind(context.pr)
+    .bind(&context.head)
+    .bind(&context.base)
+    .bind(shard_key)
+    .bind(context.ran_at)
+    .bind(summary.state)
+    .bind(&context.link)
+    .bind(Json(&context.environment))
+    .bind(Json(summary))
+    .one(db)
+    .await
+}
+
+pub async fn revise(
+    db: &mut Connection,
+    id: RunId,
+    summary: &Summary,
+    environment: &Environment,
+    ran_at: Timestamp,
+) -> Result<()> {
+    sql("UPDATE runs SET revision = revision + 1, state = $2, summary = $3, environment = $4, ran_at = $5 WHERE id = $1")
+        .bind(id)
+        .bind(summary.state)
+        .bind(Json(summary))
+        .bind(Json(environment))
+        .bind(ran_at)
+        .execute(db)
+        .await
+}
+
+/// Moves a commit's branch runs to its new position.
+pub async fn follow_commit(db: &mut Connection, project: ProjectId, commit: &Commit) -> Result<()> {
+    sql("UPDATE runs SET position = $3 WHERE project_id = $1 AND commit_id = $2 AND position <> $3")
+        .bind(project)
+        .bind(&commit.id)
+        .bind(commit.position)
+        .execute(db)
+        .await
+}
+
+pub async fn get(db: &mut Connection, id: RunId) -> Result<Option<Run>> {
+    sql(SELECT).push("WHERE runs.id = $_", id).optional(db).await
+}
+
+pub async fn with_shard_key(
+    db: &mut Connection,
+    variant: VariantId,
+    commit: &CommitId,
+    key: &str,
+) -> Result<Option<Run>> {
+    sql(SELECT)
+        .push("WHERE variant_id = $_", variant)
+        .push("AND commit_id = $_", commit)
+        .push("AND shard_key = $_", key)
+        .optional(db)
+        .await
+}
+
+/// Which of a project's runs to list.
+#[derive(Debug, Default, serde::Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Filter {
+    pub suite: Option<SuiteName>,
+    pub arch: Option<Arch>,
+    pub branch: Option<Branch>,
+    pub commit: Option<CommitId>,
+    pub pr: Option<u32>,
+    /// Only runs that arrived before this one.
+    pub cursor: Option<RunId>,
+    pub limit: Option<u32>,
+}
+
+/// The last to arrive comes first.
+pub async fn list(db: &mut Connection, project: ProjectId, filter: &Filter, limit: u32) -> Result<Vec<Run>> {
+    sql(SELECT)
+        .push("WHERE runs.project_id = $_", project)
+        .push_some("AND suites.name = $_", filter.suite.as_ref())
+        .push_some("AND arch = $_", filter.arch.as_ref())
+        .push_some("AND branch = $_", filter.branch.as_ref())
+        .push_some("AND commit_id = $_", filter.commit.as_ref())
+        .push_some("AND pr = $_", filter.pr)
+        .push_some("AND runs.id < $_", filter.cursor)
+        .push("ORDER BY runs.id DESC LIMIT $_", limit)
+        .all(db)
+        .await
+}
+
+/// For each suite and variant, the last full run of the branch's newest commit that has one.
+pub async fn latest(db: &mut Connection, project: ProjectId, branch: &Branch) -> Result<Vec<Run>> {
+    sql(SELECT)
+        .push_text(
+            "WHERE runs.id IN (
+                 SELECT (SELECT id FROM runs WHERE variant_id = variants.id AND branch = $2 AND purpose = 'branch'
+                         AND scope = 'full' ORDER BY position DESC, id DESC LIMIT 1)
+                 FROM suites JOIN variants ON variants.suite_id = suites.id WHERE suites.project_id = $1
+             )",
+        )
+        .bind(project)
+        .bind(branch)
+        .all(db)
+        .await
+}
+
+/// A branch run's place in history, which is its commit's and then its order of arrival.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Place {
+    pub position: i64,
+    pub run: RunId,
+}
+
+/// The little of a branch run that a walk through history needs.
+pub struct Entry {
+    pub revision: Revision,
+    pub place: Place,
+    pub variant: VariantId,
+    pub commit: CommitId,
+    pub ran_at: Timestamp,
+}
+
+impl FromRow for Entry {
+    fn from_row(row: &Row) -> Result<Self> {
+        let revision = Revision::from_row(row)?;
+        Ok(Self {
+            revision,
+            place: Place { position: row.get("position")?, run: revision.id },
+            variant: row.get("variant_id")?,
+            commit: row.get("commit_id")?,
+            ran_at: row.get("ran_at")?,
+        })
+    }
+}
+
+/// Whose history to walk.
+#[derive(Clone, Copy)]
+pub enum Line {
+    Suite(SuiteId),
+    Variant(VariantId),
+}
+
+/// The branch's runs in which tests had a fair chance, newest commit first.
+pub async fn history(
+    db: &mut Connection,
+    line: Line,
+    branch: &Branch,
+    before: Option<Place>,
+    limit: u32,
+) -> Result<Vec<Entry>> {
+    let select = sql("SELECT id, revision, position, variant_id, commit_id, ran_at FROM runs
+                      WHERE purpose = 'branch' AND state NOT IN ('cancelled', 'infra_error', 'build_failed')");
+    match line {
+        Line::Suite(suite) => select.push("AND suite_id = $_", suite),
+        Line::Variant(variant) => select.push("AND variant_id = $_", variant),
+    }
+    .push("AND branch = $_", branch)
+    .push_some("AND (position, id) < ($_,", before.map(|place| place.position))
+    .push_some("$_)", before.map(|place| place.run))
+    .push("ORDER BY position DESC, id DESC LIMIT $_", limit)
+    .all(db)
+    .await
+}

@@ -1,0 +1,66 @@
+//! Signing in and out.
+
+use askama::Template;
+use askama_web::WebTemplate;
+use axum::Form;
+use axum::extract::State;
+use axum::response::{IntoResponse, Redirect, Response};
+use axum_extra::extract::CookieJar;
+use axum_extra::extract::cookie::{Cookie, SameSite};
+
+use super::{Frame, words};
+use crate::access::{Caller, Secret, sign_in};
+use crate::app::App;
+use crate::error::Result;
+use crate::http::extract::Path;
+use crate::http::{AppState, SESSION_COOKIE, links};
+
+#[derive(Template, WebTemplate)]
+#[template(path = "sign_in.html")]
+pub struct SignInPage {
+    pub(super) frame: Frame,
+    /// The page that needed a sign-in.
+    pub next: Option<String>,
+    pub refusal: Option<String>,
+}
+
+pub async fn form(caller: Caller) -> SignInPage {
+    SignInPage { frame: Frame::new(caller), next: None, refusal: None }
+}
+
+#[derive(serde::Deserialize)]
+pub struct Credentials {
+    token: String,
+    next: Option<String>,
+}
+
+pub async fn with_token(State(app): AppState, jar: CookieJar, Form(form): Form<Credentials>) -> Result<Response> {
+    let session = sign_in::with_token(&app.store, &Secret::presented(&form.token)).await?;
+    signed_in(&app, jar, &session, form.next.as_deref().filter(|next| is_own_page(next)).unwrap_or("/"))
+}
+
+pub async fn with_link(State(app): AppState, jar: CookieJar, Path(code): Path<String>) -> Result<Response> {
+    signed_in(&app, jar, &sign_in::with_link(&app.store, &Secret::presented(&code)).await?, "/")
+}
+
+pub async fn sign_out(State(app): AppState, jar: CookieJar) -> Result<impl IntoResponse> {
+    if let Some(cookie) = jar.get(SESSION_COOKIE) {
+        sign_in::end(&app.store, &Secret::presented(cookie.value())).await?;
+    }
+    Ok((jar.remove(Cookie::build(SESSION_COOKIE).path("/")), Redirect::to("/")))
+}
+
+fn signed_in(app: &App, jar: CookieJar, session: &Secret, next: &str) -> Result<Response> {
+    let cookie = Cookie::build((SESSION_COOKIE, session.reveal().to_owned()))
+        .path("/")
+        .http_only(true)
+        .same_site(SameSite::Lax)
+        .secure(app.public_url.as_ref().is_some_and(|url| url.url().scheme() == "https"))
+        .max_age(sign_in::SESSION_LIFETIME.unsigned_abs().try_into().map_err(anyhow::Error::new)?);
+    Ok((jar.add(cookie), Redirect::to(next)).into_response())
+}
+
+/// A browser reads `//host` and `/\host` as another site.
+fn is_own_page(path: &str) -> bool {
+    path.starts_with('/') && !path[1..].starts_with(['/', '\\']) && path.bytes().all(|byte| byte.is_ascii_graphic())
+}

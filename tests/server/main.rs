@@ -1,0 +1,29 @@
+//! The real server, driven over HTTP and by the real agent, on each database.
+#![expect(clippy::unwrap_used, reason = "a helper that panics fails its test, as it should")]
+
+/// Runs each named scenario once on SQLite and once on PostgreSQL.
+macro_rules! on_both_databases {
+    ($($scenario:ident),+ $(,)?) => {
+        on_both_databases!(@ sqlite, Sqlite, $($scenario),+);
+        on_both_databases!(@ postgres, Postgres, $($scenario),+);
+    };
+    (@ $module:ident, $engine:ident, $($scenario:ident),+) => {
+        mod $module {$(
+            #[tokio::test]
+            async fn $scenario() {
+                super::$scenario(crate::harness::Board::start(crate::harness::Engine::$engine).await).await;
+            }
+        )+}
+    };
+}
+
+mod access;
+mod agent_run;
+mod agent_upload;
+mod harness;
+mod history;
+mod pages;
+mod provenance;
+mod refusals;
+mod shards;
+mod storage;
