@@ -2,6 +2,7 @@
 //!
 //! Nothing here is global, so one agent can run several jobs at once.
 
+mod blame;
 mod build;
 mod drivers;
 mod dry_run;
@@ -12,6 +13,7 @@ mod launch;
 mod log;
 mod plan;
 pub mod process;
+mod selection;
 mod session;
 mod shell;
 mod step;

@@ -4,15 +4,17 @@ use std::collections::HashSet;
 use std::io;
 use std::time::Duration;
 
-use gfxboard::model::{Counts, Outcome, Report, Scope, Status, TestResult, test_name};
+use gfxboard::model::{Counts, Outcome, Report, Scope, Status, TestResult};
 use gfxboard::report::limits;
-use gfxboard::suite::{Pattern, TestStep};
+use gfxboard::suite::TestStep;
 use tokio::time::Instant;
 
+use super::blame::{End, Launch};
 use super::drivers::{Listing, Request, Schedule, Unit};
 use super::job::Job;
-use super::launch::{End, Launch, Launcher};
+use super::launch::{Launcher, Listed};
 use super::log::Log;
+use super::selection;
 use super::shell::{Shell, cancelled, infra_error};
 
 /// How long listing may take past the job's limit, to name the tests that the limit left out.
@@ -38,8 +40,7 @@ impl<'a, 'log> Step<'a, 'log> {
     }
 
     pub async fn run(&mut self) -> io::Result<()> {
-        let step = self.launcher.step;
-        let title = step.name.clone().unwrap_or_else(|| format!("the {} tests", step.framework));
+        let (step, title) = (self.launcher.step, self.title());
         self.log.stage(&format!("Running {title}"))?;
         self.first_attempts().await?;
 
@@ -57,8 +58,8 @@ impl<'a, 'log> Step<'a, 'log> {
             if mostly_failed(self.report.results.counts()) {
                 return self.log.note("Most tests failed, so none is retried");
             }
-            self.log.stage(&format!("Retrying {} of {title}", failed.len()))?;
-            self.work_through(failed).await?;
+            self.log.stage(&format!("Retrying what failed in {title}"))?;
+            self.work_through(failed, End::Complete).await?;
         }
         Ok(())
     }
@@ -67,15 +68,23 @@ impl<'a, 'log> Step<'a, 'log> {
         let (step, listing) = (self.launcher.step, self.launcher.traits.listing);
         let is_selection = self.job.scope() == Scope::Selection;
         let lists_first = step.list.is_some() || listing == Listing::First || is_selection;
-        let listed = if lists_first { self.list().await? } else { None };
+        let listed = if lists_first { self.list().await? } else { Listed::Nothing };
 
         let left = match listed {
-            Some(units) if step.list.is_some() || is_selection => {
-                let units = self.select(units);
-                self.work_through(units).await?
+            Listed::Units(mut units) if step.list.is_some() || is_selection => {
+                selection::narrow(&mut units, self.job, step, self.launcher.traits.unit);
+                self.work_through(units, End::Complete).await?
             }
             // Unless something goes wrong, the command runs once, as its author wrote it.
-            listed => self.run_whole(listed, lists_first).await?,
+            Listed::Units(_) | Listed::Nothing => {
+                let (settled, end) = self.launch(Request::All).await?;
+                let listed = if lists_first || end == End::Complete { listed } else { self.list().await? };
+                self.go_on(listed, settled, end).await?
+            }
+            Listed::Ran(launch) => {
+                let (settled, end) = self.take_in(*launch);
+                self.go_on(Listed::Nothing, settled, end).await?
+            }
         };
 
         let out_of_time = Instant::now() >= self.launcher.shell.deadline;
@@ -89,51 +98,39 @@ impl<'a, 'log> Step<'a, 'log> {
         } else {
             "It was listed, and the command gave no result for it.".to_owned()
         };
+        let is_one_of_several = !is_selection && self.job.definition.test_steps.len() > 1;
+        if is_one_of_several && left.is_empty() && self.report.results.is_empty() && !self.is_over() {
+            // Another step's passes must not hide that this one found nothing to run.
+            self.report.facts.unmet.push(self.title());
+        }
         for unit in left {
-            let group = if self.launcher.traits.unit == Unit::Script { &unit } else { "" };
+            let group = self.launcher.traits.unit.group_of(&unit);
             self.report.results.add(&unit, group, TestResult::new(Status::NotRun).with_message(&reason));
         }
         Ok(())
     }
 
-    /// Runs the command with no selection, and returns the units that never got a result.
-    async fn run_whole(&mut self, mut listed: Option<Vec<String>>, has_listed: bool) -> io::Result<Vec<String>> {
-        let (settled, end) = self.launch(Request::All).await?;
-        if end != End::Complete && !has_listed {
-            listed = self.list().await?;
+    /// Runs what a launch of everything has left, and returns the units that never got a result.
+    async fn go_on(&mut self, listed: Listed, mut done: HashSet<String>, mut end: End) -> io::Result<Vec<String>> {
+        if let Listed::Units(mut units) = listed {
+            units.retain(|unit| !done.contains(unit));
+            return if end == End::Complete { Ok(units) } else { self.work_through(units, end).await };
         }
-        let Some(mut units) = listed else {
-            return self.go_on_unlisted(settled, end).await.map(|()| Vec::new());
-        };
-        units.retain(|unit| !settled.contains(unit));
-        match end {
-            End::Complete => Ok(units),
-            end => self.resume(units, end).await,
-        }
-    }
-
-    /// Without a list, only `runtest` can be told to pass over what it has done.
-    async fn go_on_unlisted(&mut self, mut done: HashSet<String>, mut end: End) -> io::Result<()> {
-        while end == End::UnitBlamed && self.launcher.traits.unit == Unit::Script {
+        // Without a list, only `runtest` can be told to pass over what it has done.
+        while matches!(end, End::UnitBlamed(_)) && self.launcher.traits.unit == Unit::Script {
             let (settled, next_end) = self.launch(Request::Except(&done.iter().cloned().collect::<Vec<_>>())).await?;
             end = if settled.is_subset(&done) { End::Complete } else { next_end };
             done.extend(settled);
         }
-        if matches!(end, End::UnitBlamed | End::FixtureBlamed(_)) {
-            self.report
-                .facts
-                .gaps
-                .push("The command was cut short, and could not list the tests that were left.".into());
+        if matches!(end, End::UnitBlamed(_) | End::FixtureBlamed(_)) {
+            let gap = "The command was cut short and does not list its tests, so the rest could not be run.";
+            self.report.facts.gaps.push(gap.to_owned());
         }
-        Ok(())
-    }
-
-    async fn work_through(&mut self, units: Vec<String>) -> io::Result<Vec<String>> {
-        self.resume(units, End::Complete).await
+        Ok(Vec::new())
     }
 
     /// Gives each unit a turn, after a launch that ended in `end`. Returns those that never got a result.
-    async fn resume(&mut self, mut pending: Vec<String>, mut end: End) -> io::Result<Vec<String>> {
+    async fn work_through(&mut self, mut pending: Vec<String>, mut end: End) -> io::Result<Vec<String>> {
         let mut left = Vec::new();
         loop {
             if let End::FixtureBlamed(fixture) = &end {
@@ -154,7 +151,7 @@ impl<'a, 'log> Step<'a, 'log> {
                 _ if batch.len() < asked => true,
                 End::FixtureBlamed(fixture) => batch.iter().any(|test| test.starts_with(&format!("{fixture}."))),
                 End::Unexplained => asked > 1 && self.launcher.traits.schedule != Schedule::OneAtATime,
-                End::UnitBlamed => false,
+                End::UnitBlamed(_) => false,
             };
             if can_get_further { drop(pending.splice(..0, batch)) } else { left.extend(batch) }
         }
@@ -173,7 +170,14 @@ impl<'a, 'log> Step<'a, 'log> {
         if self.is_over() {
             return Ok((HashSet::new(), End::Interrupted));
         }
-        let Launch { report: Report { results, facts }, settled, end } = self.launcher.run(request, self.log).await?;
+        let launch = self.launcher.run(request, self.log).await?;
+        Ok(self.take_in(launch))
+    }
+
+    fn take_in(
+        &mut self,
+        Launch { report: Report { results, facts }, settled, end }: Launch,
+    ) -> (HashSet<String>, End) {
         let known = &mut self.report;
         if known.results.is_empty() {
             known.results = results;
@@ -183,45 +187,35 @@ impl<'a, 'log> Step<'a, 'log> {
         known.facts.aborted = facts.aborted;
         extend_distinct(&mut known.facts.gaps, facts.gaps);
         extend_distinct(&mut known.facts.faults, facts.faults);
-        Ok((settled, end))
+        (settled, end)
     }
 
-    async fn list(&mut self) -> io::Result<Option<Vec<String>>> {
+    async fn list(&mut self) -> io::Result<Listed> {
         if self.job.cancel.is_cancelled() || self.report.facts.aborted.is_some() {
-            return Ok(None);
+            return Ok(Listed::Nothing);
         }
         let deadline = self.launcher.shell.deadline;
-        self.launcher.shell.deadline = deadline.max(Instant::now() + LISTING_GRACE);
-        let units = match (&self.launcher.step.list, self.launcher.traits.listing) {
-            (Some(script), _) => {
-                let listed = self.launcher.list_by(script).await;
-                listed.map_err(|obstacle| self.report.facts.aborted = Some(infra_error(obstacle))).ok()
-            }
-            (None, Listing::Impossible) => None,
+        if Instant::now() >= deadline {
+            self.launcher.shell.deadline = Instant::now() + LISTING_GRACE;
+        }
+        let listed = match (&self.launcher.step.list, self.launcher.traits.listing) {
+            (Some(script), _) => self.launcher.list_by(script).await.map_or_else(
+                |obstacle| {
+                    self.report.facts.aborted = Some(infra_error(obstacle));
+                    Listed::Nothing
+                },
+                Listed::Units,
+            ),
+            (None, Listing::Impossible) => Listed::Nothing,
             (None, _) => self.launcher.list(self.log).await?,
         };
         self.launcher.shell.deadline = deadline;
-        Ok(units.map(distinct))
+        Ok(if let Listed::Units(units) = listed { Listed::Units(distinct(units)) } else { listed })
     }
 
-    /// The units that hold a test that the job selects, by the name that the run will give it.
-    fn select(&self, units: Vec<String>) -> Vec<String> {
-        let unit = self.launcher.traits.unit;
-        let patterns: Vec<_> = self.job.options.tests.iter().map(|pattern| unit_pattern(pattern, unit)).collect();
-        let mut named = Report::default();
-        for unit in &units {
-            named.results.add(unit, "", TestResult::new(Status::NotRun));
-        }
-        let mut named = self.launcher.step.scope.iter().fold(named, |named, scope| named.scoped(scope));
-        self.job.definition.rules().rename(&mut named);
-
-        let is_selected = |name| patterns.is_empty() || patterns.iter().any(|pattern| pattern.matches(name));
-        units
-            .into_iter()
-            .zip(named.results.iter())
-            .filter(|(_, test)| is_selected(test.name))
-            .map(|(unit, _)| unit)
-            .collect()
+    fn title(&self) -> String {
+        let TestStep { name, framework, .. } = self.launcher.step;
+        name.as_ref().map_or_else(|| format!("the {framework} tests"), |name| format!("the test step `{name}`"))
     }
 
     fn is_over(&self) -> bool {
@@ -229,19 +223,6 @@ impl<'a, 'log> Step<'a, 'log> {
             || Instant::now() >= self.launcher.shell.deadline
             || self.report.facts.aborted.is_some()
     }
-}
-
-/// Widens a pattern for tests to one for the units that hold them.
-fn unit_pattern(pattern: &Pattern, unit: Unit) -> Pattern {
-    let text = pattern.to_string();
-    let name = test_name::without_ordinal(&text);
-    let Ok(widened) = match unit {
-        // A check is named after its script by convention only.
-        Unit::Script => name.find(".exp").map_or("*", |end| &name[..end + ".exp".len()]),
-        Unit::Test | Unit::Command => name,
-    }
-    .parse();
-    widened
 }
 
 /// Failures on that scale have a common cause, which a retry would only meet again at the cost of a GPU's time.

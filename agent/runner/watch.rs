@@ -49,6 +49,8 @@ pub enum Overrun {
 
 /// What the console showed up to its end or, if the launch was stopped, up to that moment.
 pub struct Seen {
+    /// Whether a list was asked for, and no test has run in spite of that.
+    pub is_list: bool,
     pub listed: Vec<String>,
     pub finished: HashSet<String>,
     /// The units that had started and not finished, oldest first.
@@ -63,7 +65,6 @@ pub struct Seen {
 pub struct Watch<'a, 'log> {
     driver: &'a mut dyn Driver,
     log: &'a mut Log<'log>,
-    request: Request<'a>,
     limits: Limits,
     lines: Lines,
     console: BufWriter<File>,
@@ -77,11 +78,12 @@ impl<'a, 'log> Watch<'a, 'log> {
     pub fn new(
         driver: &'a mut dyn Driver,
         log: &'a mut Log<'log>,
-        request: Request<'a>,
+        request: Request<'_>,
         limits: Limits,
         console: File,
     ) -> Self {
         let seen = Seen {
+            is_list: matches!(request, Request::List),
             listed: Vec::new(),
             finished: HashSet::new(),
             running: Vec::new(),
@@ -90,7 +92,7 @@ impl<'a, 'log> Watch<'a, 'log> {
             output: CappedText::new(limits::OUTPUT_BYTES),
         };
         let (lines, console, start) = (Lines::default(), BufWriter::new(console), Instant::now());
-        Self { driver, log, request, limits, lines, console, case_bytes: 0, start, last_output: start, seen }
+        Self { driver, log, limits, lines, console, case_bytes: 0, start, last_output: start, seen }
     }
 
     pub fn finish(mut self) -> io::Result<Seen> {
@@ -102,13 +104,13 @@ impl<'a, 'log> Watch<'a, 'log> {
     }
 
     fn line(&mut self, line: &str) -> io::Result<()> {
-        if let Request::List = self.request {
-            if self.seen.listed.len() < limits::RESULTS {
-                self.seen.listed.extend(self.driver.read_listed(line));
-            }
-        } else if self.seen.overrun.is_some() {
+        if self.seen.is_list && self.seen.listed.len() < limits::RESULTS {
+            self.seen.listed.extend(self.driver.read_listed(line));
+        }
+        if self.seen.overrun.is_some() {
             // A framework that is being stopped may give verdicts that no test has earned.
         } else if let Some(sign) = self.driver.read(line) {
+            self.seen.is_list &= !matches!(sign, Sign::Started(_));
             self.heed(sign);
             self.case_bytes = 0;
             return writeln!(self.console, "{line}");
@@ -124,7 +126,10 @@ impl<'a, 'log> Watch<'a, 'log> {
         match sign {
             Sign::Started(name) => self.start(name),
             Sign::Finished(name, status) => {
-                self.log.tell(Progress::Finished(&name, status));
+                // lit lists its tests by pretending to run them.
+                if !self.seen.is_list {
+                    self.log.tell(Progress::Finished(&name, status));
+                }
                 self.end(name);
             }
             Sign::Script(next) => {
@@ -178,10 +183,8 @@ impl<'a, 'log> Watch<'a, 'log> {
 impl Watcher for Watch<'_, '_> {
     fn stdout(&mut self, bytes: &[u8]) -> io::Result<()> {
         self.last_output = Instant::now();
-        if !matches!(self.request, Request::List) {
-            self.log.write(bytes)?;
-        }
-        self.lines.feed(bytes).iter().try_for_each(|line| self.line(line))
+        self.lines.feed(bytes).iter().try_for_each(|line| self.line(line))?;
+        if self.seen.is_list { Ok(()) } else { self.log.write(bytes) }
     }
 
     fn deadline(&self) -> Option<Instant> {

@@ -152,3 +152,19 @@ fn prune(jobs: &Path) -> io::Result<()> {
     }
     Ok(())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn built_in_helpers_are_unpacked_once_and_scripts_can_be_run() {
+        static SAMPLES: Dir<'static> = include_dir::include_dir!("$CARGO_MANIFEST_DIR/test-suites/samples");
+        let root = TempDir::new().unwrap();
+        let unpack = |name| Workspace::new(root.path().to_owned()).unpack(SAMPLES.get_dir(name).unwrap()).unwrap();
+
+        assert!(unpack("lds-banks").join("testsuite/lib/banks.exp").is_file());
+        assert_eq!(unpack("code-objects"), unpack("code-objects"));
+        assert_eq!(unpack("code-objects").join("check.sh").metadata().unwrap().permissions().mode() & 0o777, 0o755);
+    }
+}

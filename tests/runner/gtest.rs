@@ -156,6 +156,25 @@ fn two_steps_that_share_a_name_are_not_retries() {
 }
 
 #[test]
+fn a_step_that_finds_no_tests_is_not_hidden_by_another() {
+    let run = Bench::new(&(step("Plain.*", "") + &step("Renamed.*", "name = 'lost'"))).run(&[]);
+    assert_eq!((run.text("/state"), run.text("/unmet/0")), ("empty", "the test step `lost`"));
+}
+
+#[test]
+fn a_wrapper_that_drops_its_arguments_runs_once_and_cannot_resume() {
+    let bench = Bench::new("[[test]]\nframework = 'gtest'\nrun = 'sh wrapper'");
+    let wrap =
+        |filter| bench.write("wrapper", &format!("echo once >> launches; '{}' --gtest_filter={filter}", *BINARY));
+    assert_eq!(wrap("Plain.*").run(&[]).state(), ("passed", true));
+    assert_eq!(bench.read("launches"), "once\n");
+
+    let run = wrap("Mixed.*").run(&[]);
+    run.assert_results(&[("Mixed.First", "pass"), ("Mixed.Segfaults", "crash")]);
+    assert_eq!(run.state(), ("failed", false));
+}
+
+#[test]
 fn a_run_in_which_a_required_test_skips_is_empty() {
     let rules = "must_run = ['*.Skips']\nexpect_empty = [{ archs = ['cpu'], reason = 'it needs a GPU' }]\n";
     let run = Bench::new(&format!("{rules}{}", step("Mixed.First:Mixed.Skips", ""))).run(&[]);

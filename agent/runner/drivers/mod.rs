@@ -84,6 +84,11 @@ impl Unit {
     pub fn of(self, test: Test<'_>) -> &str {
         if self == Self::Script { test.group } else { test_name::without_ordinal(test.name) }
     }
+
+    /// The group of a result that stands for a whole unit.
+    pub fn group_of(self, unit: &str) -> &str {
+        if self == Self::Script { unit } else { "" }
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
