@@ -1,5 +1,6 @@
 //! The JSON that the server, the agent and their users exchange.
 
+pub mod fleet;
 mod responses;
 mod summary;
 mod upload;

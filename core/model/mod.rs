@@ -1,5 +1,6 @@
 //! The vocabulary: tests and their outcomes, runs, archs, variants and commits.
 
+mod job;
 mod label;
 mod name_table;
 mod outcome;
@@ -11,6 +12,7 @@ mod run;
 pub mod test_name;
 mod variant;
 
+pub use job::{JobId, NodeLabel, NodeName, Trust};
 pub use label::{Branch, CommitId, InvalidLabel, ProjectName, SuiteName};
 pub use name_table::NameTable;
 pub use outcome::{Counts, FailureKind, Outcome, Status};
