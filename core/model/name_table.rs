@@ -5,6 +5,11 @@ use std::hash::BuildHasher;
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 
+/// Doubling its way to the size of a DejaGnu run would make a list touch twice the memory that it needs, which costs
+/// more than reading the run. So at the first of these lengths it makes room for the second more.
+pub(super) const ROOMY_FROM: usize = 7000;
+pub(super) const ROOMY: usize = 105_000;
+
 /// An append-only set of names with dense ids. They share one buffer, since a run can hold millions.
 #[derive(Debug, Clone, Default)]
 pub struct NameTable {
@@ -45,6 +50,11 @@ impl NameTable {
         let hash = self.hash(name);
         self.find_hashed(name, hash).unwrap_or_else(|| {
             let id = self.len();
+            if self.ends.len() == ROOMY_FROM {
+                self.text.reserve(self.text.len() * (ROOMY / ROOMY_FROM));
+                self.ends.reserve(ROOMY);
+                self.index.reserve(ROOMY, |&(_, hash)| widen(hash));
+            }
             self.text.push_str(name);
             self.ends.push(self.text.len());
             self.index.insert_unique(widen(hash), (id, hash), |&(_, hash)| widen(hash));
@@ -69,4 +79,30 @@ impl NameTable {
 /// The hash table takes its bucket from the low bits and its tag from the high ones.
 fn widen(hash: u32) -> u64 {
     u64::from(hash) << 32 | u64::from(hash)
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn behaves_like_a_list_without_repeats(names in prop::collection::vec("[abé]{0,3}", 0..64)) {
+            let (mut table, mut list) = (NameTable::default(), Vec::new());
+            for name in &names {
+                prop_assert_eq!(table.find(name).is_some(), list.contains(&name.as_str()));
+                if !list.contains(&name.as_str()) {
+                    list.push(name);
+                }
+                let id = table.intern(name);
+                prop_assert_eq!((list[id as usize], table.get(id)), (&**name, Some(&**name)));
+            }
+            prop_assert_eq!(table.iter().collect::<Vec<_>>(), list);
+            prop_assert_eq!(table.get(table.len()), None);
+        }
+    }
 }

@@ -1,5 +1,7 @@
 //! How a test ended.
 
+use std::fmt;
+
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, IntoStaticStr, VariantArray};
 
@@ -131,6 +133,10 @@ impl Counts {
         self.occurring().filter(|(outcome, _)| outcome.executed()).map(|(_, count)| count).sum()
     }
 
+    pub fn add(&mut self, outcome: Outcome) {
+        *self.get_mut(outcome) += 1;
+    }
+
     fn get_mut(&mut self, outcome: Outcome) -> &mut u32 {
         match outcome {
             Outcome::Pass => &mut self.pass,
@@ -143,12 +149,58 @@ impl Counts {
     }
 }
 
+/// Reads like `2 fail, 9 pass`.
+impl fmt::Display for Counts {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let tallies: Vec<_> = self.occurring().map(|(outcome, count)| format!("{count} {outcome}")).collect();
+        if tallies.is_empty() { formatter.pad("no results") } else { formatter.pad(&tallies.join(", ")) }
+    }
+}
+
 impl FromIterator<Outcome> for Counts {
     fn from_iter<I: IntoIterator<Item = Outcome>>(outcomes: I) -> Self {
         let mut counts = Self::default();
         for outcome in outcomes {
-            *counts.get_mut(outcome) += 1;
+            counts.add(outcome);
         }
         counts
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const ASSERTION: Status = Status::Fail(FailureKind::Assertion);
+    const CRASH: Status = Status::Fail(FailureKind::Crash);
+    const ALL: [Status; 7] =
+        [ASSERTION, CRASH, Status::NotRun, Status::Flaky, Status::Skip, Status::Xfail, Status::Pass];
+
+    #[test]
+    fn no_order_of_retries_erases_a_failure() {
+        let saw_failure = |status| matches!(status, Status::Fail(_) | Status::Flaky);
+        for (first, second) in ALL.into_iter().flat_map(|first| ALL.map(|second| (first, second))) {
+            let both = first.with_retry(second);
+            assert_eq!(both, second.with_retry(first));
+            assert_eq!(saw_failure(both), saw_failure(first) || saw_failure(second), "{first:?} {second:?}");
+            for third in ALL {
+                assert_eq!(both.with_retry(third), first.with_retry(second.with_retry(third)));
+            }
+        }
+    }
+
+    #[test]
+    fn only_an_execution_makes_a_failure_flaky() {
+        assert_eq!(
+            [Status::Pass, Status::Skip, CRASH].map(|retry| ASSERTION.with_retry(retry)),
+            [Status::Flaky, ASSERTION, CRASH]
+        );
+    }
+
+    #[test]
+    fn skipped_and_unrun_tests_did_not_execute() {
+        let counts: Counts = ALL.into_iter().map(Status::outcome).collect();
+        assert_eq!((counts.total(), counts.executed()), (7, 5));
+        assert_eq!(counts.to_string(), "2 fail, 1 not_run, 1 flaky, 1 skip, 1 xfail, 1 pass");
     }
 }

@@ -144,3 +144,71 @@ impl Report {
         self.facts.extend(rerun.facts);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::{FailureKind, Status, TestResult};
+
+    const FAIL: Status = Status::Fail(FailureKind::Assertion);
+
+    fn report(statuses: &[Status], facts: Facts) -> Report {
+        let mut report = Report { facts, ..Report::default() };
+        for &status in statuses {
+            report.results.add("a", "", TestResult::new(status));
+        }
+        report
+    }
+
+    fn gap() -> Facts {
+        Facts { gaps: vec!["It was killed.".into()], ..Facts::default() }
+    }
+
+    fn fault() -> Facts {
+        Facts { faults: vec![Fault { name: "set-up".into(), message: String::new() }], ..Facts::default() }
+    }
+
+    #[test]
+    fn the_first_state_that_applies_stands() {
+        let unmet = Facts { unmet: vec!["b".into()], ..Facts::default() };
+        let cases: [(&[Status], Facts, RunState); 9] = [
+            (&[FAIL], Report::aborted(AbortKind::InfraError, "").facts, RunState::InfraError),
+            (&[FAIL], gap(), RunState::Failed),
+            (&[Status::Pass], fault(), RunState::Failed),
+            (&[], gap(), RunState::Incomplete),
+            (&[Status::Pass, Status::NotRun], Facts::default(), RunState::Incomplete),
+            (&[Status::Skip], Facts::default(), RunState::Empty),
+            (&[], Facts::default(), RunState::Empty),
+            (&[Status::Pass], unmet, RunState::Empty),
+            (&[Status::Flaky, Status::Xfail, Status::Skip], Facts::default(), RunState::Passed),
+        ];
+        for (statuses, facts, state) in cases {
+            assert_eq!(report(statuses, facts).state(), state, "{statuses:?}");
+        }
+    }
+
+    #[test]
+    fn a_shard_adds_tests_and_keeps_gaps() {
+        let mut run = report(&[Status::Pass], gap());
+        run.append(report(&[Status::Pass], Facts::default()));
+        assert_eq!((run.state(), run.results.len()), (RunState::Incomplete, 2));
+    }
+
+    #[test]
+    fn a_rerun_makes_up_a_gap_but_no_failure() {
+        for (first, facts, state) in
+            [(Status::NotRun, gap(), RunState::Passed), (Status::Pass, fault(), RunState::Failed)]
+        {
+            let mut run = report(&[first], facts);
+            run.append_rerun(report(&[Status::Pass], Facts::default()));
+            assert_eq!((run.state(), run.results.len()), (state, 1));
+        }
+    }
+
+    #[test]
+    fn a_scope_covers_tests_and_faults() {
+        let scoped = report(&[Status::Pass, FAIL], fault()).scoped("mpi");
+        assert_eq!(scoped.results.iter().map(|test| test.name).collect::<Vec<_>>(), ["[mpi] a", "[mpi] a <<2>>"]);
+        assert_eq!(scoped.facts.faults[0].name, "[mpi] set-up");
+    }
+}

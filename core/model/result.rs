@@ -97,3 +97,30 @@ impl TestResult {
         std::mem::take(&mut detail.attempts)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::FailureKind;
+
+    const FAIL: Status = Status::Fail(FailureKind::Assertion);
+
+    #[test]
+    fn every_attempt_is_kept_and_the_first_failure_speaks() {
+        let mut result = TestResult::new(Status::Pass);
+        for retry in [TestResult::new(FAIL).with_message("first"), TestResult::new(FAIL).with_message("second")] {
+            result.add_retry(retry);
+        }
+        assert_eq!((result.status, result.message()), (Status::Flaky, "first"));
+        let attempts: Vec<_> =
+            result.detail_mut().attempts.iter().map(|attempt| (attempt.status, &*attempt.message)).collect();
+        assert_eq!(attempts, [(Status::Pass, ""), (FAIL, "first"), (FAIL, "second")]);
+    }
+
+    #[test]
+    fn a_test_that_runs_at_last_loses_its_excuse() {
+        let mut result = TestResult::new(Status::NotRun).with_message("the binary crashed");
+        result.add_retry(TestResult::new(Status::Pass));
+        assert_eq!((result.status, result.message()), (Status::Pass, ""));
+    }
+}

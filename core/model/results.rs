@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 
 use foldhash::HashMap;
 
+use super::name_table::{ROOMY, ROOMY_FROM};
 use super::{Counts, NameTable, TestResult, test_name};
 
 /// Results by test name, in the order in which they were reported. Names are distinct.
@@ -57,6 +58,9 @@ impl Results {
             Some(last) if self.groups.get(last.group) == Some(group) => last.group,
             _ => self.groups.intern(group),
         };
+        if self.rows.len() == ROOMY_FROM {
+            self.rows.reserve(ROOMY);
+        }
         self.rows.push(Row { group, result });
     }
 
@@ -121,5 +125,41 @@ impl Results {
 impl PartialEq for Results {
     fn eq(&self, other: &Self) -> bool {
         self.iter().eq(other.iter())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::HashSet;
+
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::model::{FailureKind, Status};
+
+    #[test]
+    fn the_worst_rank_stands_and_is_no_retry() {
+        let crash = Status::Fail(FailureKind::Crash);
+        let mut results = Results::default();
+        for status in [Status::Pass, Status::Fail(FailureKind::Assertion), crash, Status::Skip, Status::Pass] {
+            results.add_rank("a", "", TestResult::new(status));
+        }
+        assert_eq!((results.len(), results.get("a")), (1, Some(&TestResult::new(crash))));
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn every_test_gets_a_name_of_its_own(tests in prop::collection::vec(("[ab]( <<[123]>>){0,2}", "[gh]?"), 0..24)) {
+            let mut results = Results::default();
+            for (name, group) in &tests {
+                results.add(name, group, TestResult::new(Status::Pass));
+            }
+            prop_assert_eq!(results.iter().map(|test| test.name).collect::<HashSet<_>>().len(), tests.len());
+            for (test, (name, group)) in results.iter().zip(&tests) {
+                prop_assert_eq!((test_name::without_ordinal(test.name), test.group), (test_name::without_ordinal(name), &**group));
+            }
+        }
     }
 }

@@ -22,3 +22,20 @@ pub fn without_ordinal(name: &str) -> &str {
         .filter(|(_, ordinal)| ordinal.parse::<u32>().is_ok())
         .map_or(name, |(shared, _)| shared)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn marks_come_off_as_they_went_on() {
+        let name = with_ordinal(&scoped("unix/-m32", "print a[1] << 2"), 12);
+        assert_eq!(split_scope(without_ordinal(&name)), Some(("unix/-m32", "print a[1] << 2")));
+    }
+
+    #[test]
+    fn a_tools_own_brackets_are_no_marks() {
+        assert_eq!(without_ordinal("launch <<grid>>"), "launch <<grid>>");
+        assert_eq!(split_scope("test[a] b"), None);
+    }
+}

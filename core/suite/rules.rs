@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::convert::Infallible;
 use std::fmt;
+use std::iter::successors;
 use std::str::FromStr;
 
 use regex::Regex;
@@ -21,9 +22,11 @@ impl Pattern {
     /// A pattern need not spell out a name's scope or ordinal.
     pub fn matches(&self, name: &str) -> bool {
         let shared = test_name::without_ordinal(name);
+        // A step's scope can precede a board's.
+        let unscoped = |name| test_name::split_scope(name).map(|(_, bare)| bare);
         self.0.matches(name)
             || (shared.len() < name.len() && self.0.matches(shared))
-            || test_name::split_scope(shared).is_some_and(|(_, bare)| self.0.matches(bare))
+            || successors(unscoped(shared), |name| unscoped(name)).take(2).any(|bare| self.0.matches(bare))
     }
 }
 
@@ -92,5 +95,46 @@ impl Rules<'_> {
         }
         report.facts.unmet.sort();
         report.facts.unmet.dedup();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::{Status, TestResult};
+
+    fn report(tests: &[(&str, Status)]) -> Report {
+        let mut report = Report::default();
+        for &(name, status) in tests {
+            report.results.add(name, "", TestResult::new(status));
+        }
+        report
+    }
+
+    #[test]
+    fn a_pattern_sees_through_scopes_and_ordinals() {
+        let pattern: Pattern = "Grid.?ync".parse().unwrap();
+        for name in ["Grid.Sync", "Grid.Sync <<2>>", "[step] Grid.Sync", "[step] [board] Grid.Sync <<3>>"] {
+            assert!(pattern.matches(name), "{name}");
+        }
+        assert!(!pattern.matches("Other.Grid.Sync"));
+    }
+
+    #[test]
+    fn names_that_a_rewrite_makes_equal_are_namesakes() {
+        let rewrites = [Rewrite { from: "wave [0-9]+".parse().unwrap(), to: "wave N".into() }];
+        let mut run = report(&[("wave 7", Status::Pass), ("wave 9", Status::Skip), ("wave 7", Status::Pass)]);
+        Rules { rewrites: &rewrites, must_run: &[] }.rename(&mut run);
+        assert_eq!(run, report(&[("wave N", Status::Pass), ("wave N", Status::Skip), ("wave N", Status::Pass)]));
+    }
+
+    #[test]
+    fn must_run_wants_every_match_executed_and_in_a_full_run_at_least_one() {
+        let must_run = ["A.*", "B.*", "C.*"].map(|pattern| pattern.parse().unwrap());
+        for (scope, unmet) in [(Scope::Full, &["B.*", "C.*"][..]), (Scope::Selection, &["B.*"])] {
+            let mut run = report(&[("A.1", Status::Xfail), ("B.1", Status::Pass), ("B.2", Status::Skip)]);
+            Rules { rewrites: &[], must_run: &must_run }.check_must_run(&mut run, scope);
+            assert_eq!(run.facts.unmet, unmet);
+        }
     }
 }
