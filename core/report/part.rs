@@ -8,6 +8,8 @@ use crate::model::{Facts, Fault, Results, TestResult};
 
 const MENTION_BYTES: usize = 256;
 
+pub const NO_SUMMARY: &str = "ends before its summary, so the run was cut short.";
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Tool {
     Gtest,
@@ -25,6 +27,8 @@ pub enum Medium {
     /// The tool's own: JSON, `Test.xml` or a `.sum`.
     Own,
     Junit,
+    /// A DejaGnu log, which unlike its console has every result.
+    Log,
     Console,
     /// JUnit XML that has lost outcomes and parts of names, as lit's has.
     LossyJunit,
@@ -38,12 +42,19 @@ pub struct Part {
     pub file: String,
     pub results: Results,
     pub facts: Facts,
-    /// Reasons to believe that results are missing, each the rest of a sentence about the file.
+    /// Reasons to believe that results are missing, each a sentence whose subject is the file.
     pub flaws: Vec<String>,
-    /// Says that tests were counted but not named. It is a flaw unless another file names them.
-    pub unnamed: Option<String>,
+    /// Set if it counts more tests than it names.
+    pub unnamed: Option<Unnamed>,
     /// For tests that may wrap a GoogleTest binary: a row, and a case or file that its output or command mentions.
     pub mentions: Vec<(usize, String)>,
+}
+
+/// A flaw that another file can make up for, by naming the tests.
+#[derive(Debug)]
+pub struct Unnamed {
+    pub counted: usize,
+    pub flaw: String,
 }
 
 impl Part {
@@ -59,6 +70,14 @@ impl Part {
             unnamed: None,
             mentions: Vec::new(),
         }
+    }
+
+    /// Names the file that it came from, which its flaws then start with.
+    pub fn of_file(mut self, file: &str) -> Self {
+        for flaw in self.flaws.iter_mut().chain(self.unnamed.as_mut().map(|unnamed| &mut unnamed.flaw)) {
+            *flaw = format!("{file} {flaw}");
+        }
+        Self { file: file.to_owned(), ..self }
     }
 
     pub fn flaw(&mut self, predicate: impl Into<String>) {
@@ -126,10 +145,13 @@ impl Part {
 
 /// A file's name without its directory and extensions.
 pub fn stem(path: &str) -> &str {
-    let mut name = path.rsplit(['/', '\\']).next().unwrap_or(path);
-    while let Some((rest, "gz" | "xz" | "zst" | "xml" | "json" | "log" | "txt" | "sum" | "exe")) = name.rsplit_once('.')
+    without_extensions(path.rsplit(['/', '\\']).next().unwrap_or(path))
+}
+
+pub fn without_extensions(mut path: &str) -> &str {
+    while let Some((rest, "gz" | "xz" | "zst" | "xml" | "json" | "log" | "txt" | "sum" | "exe")) = path.rsplit_once('.')
     {
-        name = rest;
+        path = rest;
     }
-    name
+    path
 }

@@ -8,7 +8,7 @@ use regex::Regex;
 use crate::model::{Results, Status};
 use crate::report::budget::Budget;
 use crate::report::console::Console;
-use crate::report::part::{Medium, Part, Tool};
+use crate::report::part::{Medium, NO_SUMMARY, Part, Tool};
 use crate::report::result::{Draft, parse_seconds};
 use crate::report::{CappedText, Limit, limits};
 
@@ -61,13 +61,14 @@ pub struct Reader {
     /// The row of each test by CTest's number for it, which tells a repeat from a namesake.
     rows: HashMap<u32, usize>,
     total: usize,
+    opened: bool,
     concluded: bool,
 }
 
 impl Default for Reader {
     fn default() -> Self {
         let (part, output) = (Part::new(Tool::Ctest, Medium::Console), CappedText::new(limits::OUTPUT_BYTES));
-        Self { part, last: None, output, rows: HashMap::default(), total: 0, concluded: false }
+        Self { part, last: None, output, rows: HashMap::default(), total: 0, opened: false, concluded: false }
     }
 }
 
@@ -80,6 +81,10 @@ impl Console for Reader {
             self.flush(budget)?;
             self.last = is_verdict.then(|| line.to_owned());
             self.concluded = concludes;
+        } else if opens(line) && self.last.is_none() && std::mem::replace(&mut self.opened, true) {
+            // CTest was killed, and started again.
+            self.part.flaw(NO_SUMMARY);
+            self.rows.clear();
         } else if self.last.is_some() {
             self.output.push_line(line);
         }
@@ -93,7 +98,7 @@ impl Console for Reader {
     fn finish(mut self: Box<Self>, budget: &mut Budget) -> Result<Vec<Part>, Limit> {
         self.flush(budget)?;
         if !self.concluded {
-            self.part.flaw("ends before its summary, so the run was cut short.");
+            self.part.flaw(NO_SUMMARY);
         } else if self.rows.len() < self.total {
             self.part.flaw(format!("shows that CTest stopped after {} of {} tests.", self.rows.len(), self.total));
         }

@@ -149,8 +149,10 @@ fn output(xml: &mut Xml<'_>, whole: bool) -> Result<String, Stop> {
             continue;
         }
         let text = xml.text(PACKED_OUTPUT_BYTES)?;
-        let encoded = text.split_whitespace().next().unwrap_or_default();
-        let packed = BASE64_STANDARD.decode(&encoded.as_bytes()[..encoded.len() / 4 * 4]).unwrap_or_default();
+        let encoded = text.split_whitespace().next().unwrap_or_default().as_bytes();
+        // CTest pads with a group too many when no padding is due.
+        let encoded = encoded.strip_suffix(b"====").unwrap_or(encoded);
+        let packed = BASE64_STANDARD.decode(&encoded[..encoded.len() / 4 * 4]).unwrap_or_default();
         // CTest calls it gzip, and writes zlib. Whatever unpacks before an error is still worth showing.
         let wanted = if whole { PACKED_OUTPUT_BYTES } else { limits::OUTPUT_BYTES };
         let mut bytes = Vec::new();

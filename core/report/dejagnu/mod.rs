@@ -10,15 +10,13 @@ pub use verdict::Verdict;
 
 use super::budget::Budget;
 use super::console::Console;
-use super::part::{Medium, Part, Tool};
+use super::part::{Medium, NO_SUMMARY, Part, Tool, Unnamed};
 use super::result::Draft;
 use super::{CappedText, Limit, limits};
 use crate::model::{Status, TestResult};
 
 pub fn opens(line: &str) -> bool {
-    ["Test run by ", "Test Run By ", "Native configuration is ", "Running target "]
-        .iter()
-        .any(|start| line.starts_with(start))
+    ["Test run by ", "Test Run By ", "Native configuration is "].iter().any(|start| line.starts_with(start))
         || heading(line).is_some_and(|heading| heading.split_once(' ').is_some_and(|(_, rest)| rest == "tests"))
 }
 
@@ -50,7 +48,7 @@ pub struct Reader {
 struct Script {
     name: String,
     first_row: usize,
-    executed: bool,
+
     /// A Tcl error ended it, and no result says so yet.
     died: Option<String>,
 }
@@ -110,13 +108,15 @@ impl Console for Reader {
         self.end_script(budget);
         let seen: usize = self.seen.iter().sum();
         match self.stated {
-            None => self.part.flaw("ends before its summary, so the run was cut short."),
-            Some(stated) if stated == self.seen => {}
+            None => self.part.flaw(NO_SUMMARY),
+            Some(stated) if stated == self.seen => self.part.medium = self.part.medium.min(Medium::Log),
             Some(stated) => {
                 let stated = stated.into_iter().fold(0, usize::saturating_add);
                 let mismatch = format!("lists {seen} results, which do not agree with the {stated} of its summary.");
                 match self.part.medium {
-                    Medium::Console => self.part.unnamed = Some(mismatch + " Give the .sum too."),
+                    Medium::Console => {
+                        self.part.unnamed = Some(Unnamed { counted: stated, flaw: mismatch + " Give the .sum too." });
+                    }
                     _ => self.part.flaw(mismatch),
                 }
             }
@@ -141,7 +141,7 @@ impl Reader {
             self.script.died = None;
         }
         self.seen[verdict.code as usize] += 1;
-        self.script.executed |= status != Status::Skip;
+
         (self.stated, self.confirmed) = (None, true);
         self.excerpt.clear();
         self.error.clear();
@@ -152,7 +152,7 @@ impl Reader {
         if line.starts_with("Using ") && line.contains(" file") {
             self.part.medium = Medium::Console;
         } else if let Some(signal) = signal(line) {
-            self.part.flaw(format!("shows that runtest was stopped by {signal}."));
+            self.part.flaw(format!("shows that runtest was stopped by SIG{signal}."));
         } else if !line.starts_with("DUPLICATE: ") && !line.starts_with("PATH: ") {
             if let Some(error) = line.strip_prefix("ERROR: ").filter(|_| self.stated.is_none()) {
                 error.clone_into(&mut self.error);
@@ -166,15 +166,15 @@ impl Reader {
 
     fn end_script(&mut self, budget: &mut Budget) {
         let next = Script { first_row: self.part.results.len(), ..Script::default() };
-        let Script { name, first_row, executed, died } = std::mem::replace(&mut self.script, next);
+        let Script { name, first_row, died } = std::mem::replace(&mut self.script, next);
         // DejaGnu before 1.6.3 gives no result for a script that dies.
         if let Some(error) = died {
             self.part.fault(budget, format!("{name}: Tcl error"), error);
         }
-        // A script that gives up at once states its reason as the name of its only result.
-        if !executed
-            && self.part.results.len() == first_row + 1
-            && let Some((test, result)) = self.part.results.row_mut(first_row)
+        // A script that gives up states its reason as the name of its last result.
+        if let Some(last_row) = (first_row..self.part.results.len()).next_back()
+            && let Some((test, result)) = self.part.results.row_mut(last_row)
+            && result.status == Status::Skip
             && result.message().is_empty()
         {
             let mut reason = test.split_once(".exp: ").map_or(test, |(_, reason)| reason).to_owned();

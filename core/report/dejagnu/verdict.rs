@@ -83,24 +83,25 @@ impl<'a> Verdict<'a> {
 }
 
 /// What the harness appends in parentheses when a check goes wrong. Any other parenthesis tells tests apart.
-const REASONS: [(&str, Option<FailureKind>); 17] = [
+const REASONS: &[(&str, Option<FailureKind>)] = &[
     ("timeout", Some(FailureKind::Timeout)),
-    ("second timeout", Some(FailureKind::Timeout)),
     ("eof", Some(FailureKind::Crash)),
     ("GDB internal error", Some(FailureKind::Crash)),
-    ("GDB internal warning", None),
+    ("out of virtual memory", Some(FailureKind::Crash)),
     ("the program exited", None),
     ("the program is no longer running", None),
     ("got interactive prompt", None),
     ("got breakpoint menu", None),
-    ("internal buffer is full", None),
     ("unexpected output", None),
     ("unknown output after running", None),
     ("MI error", None),
-    ("DWARF Error", None),
-    ("dwarf error", None),
-    ("unknown failure", None),
     ("stopped at wrong place", None),
+    ("failed to resume", None),
+    ("inferior not stopped", None),
+    ("shared library list corrupted", None),
+    ("probes interface failure", None),
+    ("bad file format", None),
+    ("incomplete note section", None),
 ];
 
 fn without_reason(text: &str) -> Option<&str> {

@@ -15,8 +15,13 @@ use crate::report::budget::Budget;
 use crate::report::console::Console;
 use crate::report::part::Part;
 
+const REPEATING: &str = "Repeating all tests (iteration ";
+const SHARDED: &str = "Note: This is test shard ";
+
 /// How far back a test is looked for when its end follows launches that it may have started.
 const MOST_NESTED: usize = 16;
+/// Ranks past this many are read as if their lines were untagged, or came from launches of their own.
+const MOST_RANKS: usize = 1024;
 
 /// How Open MPI, MPICH and Slurm label a rank's lines.
 static RANK_TAG: LazyLock<Regex> = LazyLock::new(|| {
@@ -25,10 +30,8 @@ static RANK_TAG: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 pub fn opens(line: &str) -> bool {
-    line.contains(REPEATING) || Note::parse(line).is_some() || marker::find(line).is_some()
+    line.contains(REPEATING) || line.contains(SHARDED) || Note::parse(line).is_some() || marker::find(line).is_some()
 }
-
-const REPEATING: &str = "Repeating all tests (iteration ";
 
 #[derive(Default)]
 pub struct Reader {
@@ -43,6 +46,7 @@ struct Lane {
     /// Those whose test was running when another launch began. Either the test started that one, or it crashed.
     interrupted: Vec<usize>,
     repeating: bool,
+    sharded: bool,
 }
 
 impl Console for Reader {
@@ -50,7 +54,7 @@ impl Console for Reader {
         // A test's own lines can look tagged, so a rank exists only once it has announced its tests.
         let announces = || line.contains("[==========] ");
         match (!self.ranks.is_empty() || announces()).then(|| split_rank(line)).flatten() {
-            Some((rank, line)) if self.ranks.contains_key(&rank) || announces() => {
+            Some((rank, line)) if self.ranks.contains_key(&rank) || (announces() && self.ranks.len() < MOST_RANKS) => {
                 self.ranks.entry(rank).or_default().line(line, budget)
             }
             _ => self.untagged.line(line, budget),
@@ -91,19 +95,28 @@ fn split_rank(line: &str) -> Option<(u32, &str)> {
 impl Lane {
     fn line(&mut self, line: &str, budget: &mut Budget) -> Result<(), Limit> {
         let Some((before, marker)) = marker::find(line) else {
+            self.sharded |= line.starts_with(SHARDED);
             match line.strip_prefix(REPEATING) {
                 Some(iteration) => self.repeating = !iteration.starts_with("1)"),
                 None => self.current(budget)?.transcript.line(line),
             }
             return Ok(());
         };
+        // Any shard may mention a disabled test, whichever shard it belongs to.
+        if self.sharded && matches!(marker, Marker::Disabled(_)) {
+            return Ok(());
+        }
         let current = self.current(budget)?;
         if !before.is_empty() {
             current.transcript.line(before);
         }
         let nested = current.is_busy() && current.ranks == 1;
         match marker {
-            Marker::Running(tests) if !current.concluded() && current.announced == Some(tests) => current.ranks += 1,
+            Marker::Running(tests)
+                if !current.concluded() && current.announced == Some(tests) && current.ranks < MOST_RANKS =>
+            {
+                current.ranks += 1;
+            }
             Marker::Running(_) if current.announced.is_some() || current.concluded() || nested => self.begin(budget)?,
             Marker::Run(_) if current.concluded() || nested => self.begin(budget)?,
             Marker::End { name, duration_ms, .. } if !current.is_running(name) => {
@@ -127,8 +140,13 @@ impl Lane {
 
     fn begin(&mut self, budget: &mut Budget) -> Result<(), Limit> {
         budget.count_report()?;
-        if self.launches.last().is_some_and(Launch::is_busy) {
-            self.interrupted.push(self.launches.len() - 1);
+        match self.launches.last_mut() {
+            Some(last) if last.is_busy() => self.interrupted.push(self.launches.len() - 1),
+            Some(last) => last.close(budget)?,
+            None => {}
+        }
+        if self.interrupted.len() > MOST_NESTED {
+            self.launches[self.interrupted.remove(0)].close(budget)?;
         }
         self.launches.push(Launch::new(take(&mut self.repeating)));
         Ok(())
@@ -144,7 +162,7 @@ impl Lane {
 
     /// If `name` is an interrupted test, then the launches since were its children and become part of its output.
     fn resume(&mut self, name: &str) -> bool {
-        let mut recent = self.interrupted.iter().rev().take(MOST_NESTED);
+        let mut recent = self.interrupted.iter().rev();
         let Some(&parent) = recent.find(|&&index| self.launches[index].is_running(name)) else { return false };
         self.interrupted.truncate(self.interrupted.partition_point(|&index| index < parent));
         for child in self.launches.split_off(parent + 1) {

@@ -6,13 +6,10 @@ use super::marker::Marker;
 use super::transcript::{Note, Transcript};
 use super::{BLOCKED, DISABLED, fault_name};
 use crate::model::{FailureKind, Results, Status, TestResult};
-use crate::report::Limit;
 use crate::report::budget::Budget;
-use crate::report::part::{Medium, Part, Tool};
+use crate::report::part::{Medium, NO_SUMMARY, Part, Tool, Unnamed};
 use crate::report::result::Draft;
-
-/// More ranks than this do not share one untagged console.
-const MOST_IN_FLIGHT: usize = 1024;
+use crate::report::{Limit, limits};
 
 pub struct Launch {
     pub part: Part,
@@ -69,8 +66,9 @@ impl Launch {
         }
         match marker {
             Marker::Running(tests) => self.announced = Some(tests),
+            Marker::Run(name) | Marker::Suite(name) if name.len() > limits::NAME_BYTES => return Err(Limit::Name),
             Marker::Suite(name) => (self.suite, self.suite_excuse) = (name.to_owned(), None),
-            Marker::Run(name) if self.in_flight.len() < MOST_IN_FLIGHT => self.in_flight.push(name.to_owned()),
+            Marker::Run(name) if self.in_flight.len() < self.ranks => self.in_flight.push(name.to_owned()),
             Marker::End { name, status, duration_ms } => return self.end(name, status, duration_ms, budget),
             Marker::Disabled(name) if self.part.results.get(name).is_none() => {
                 self.disabled += 1;
@@ -94,7 +92,8 @@ impl Launch {
     fn settle_interlude(&mut self, budget: &mut Budget) {
         let transcript = take(&mut self.transcript);
         let Some(note) = transcript.gravest() else { return };
-        let message = transcript.into_message();
+        let mut message = transcript.into_message();
+        budget.fit_message(&mut message);
         if note == Note::Failure {
             self.part.fault(budget, fault_name(&self.suite), message.clone());
         }
@@ -128,26 +127,35 @@ impl Launch {
         budget.add_with(Results::add_rank, &mut self.part.results, name, suite, result)
     }
 
-    /// Returns `None` if nothing shows that a binary was started.
-    pub fn finish(mut self, budget: &mut Budget) -> Result<Option<Part>, Limit> {
-        let cut_short = !self.concluded() || self.is_busy();
+    /// Gives up waiting for more of its lines. Any test in flight took the process down.
+    pub fn close(&mut self, budget: &mut Budget) -> Result<(), Limit> {
         if self.is_busy() {
+            // Its summary, if one came, was another launch's.
+            self.summaries = 0;
             let output = take(&mut self.transcript).into_output();
             for name in take(&mut self.in_flight) {
                 let draft =
                     Draft { message: "The process ended while this test ran.", output: &output, ..Draft::default() };
                 self.record(&name, draft.finish_process(Status::Fail(FailureKind::Crash)), budget)?;
             }
+        } else if !self.concluded() {
+            self.settle_interlude(budget);
         }
+        self.transcript = Transcript::default();
+        Ok(())
+    }
+
+    /// Returns `None` if nothing shows that a binary was started.
+    pub fn finish(mut self, budget: &mut Budget) -> Result<Option<Part>, Limit> {
+        self.close(budget)?;
         let named = self.part.results.len() - self.disabled;
-        if self.announced.is_none() && self.summaries == 0 && self.part.results.is_empty() {
+        if self.announced.is_none() && self.claimed == 0 && self.summaries == 0 && self.part.results.is_empty() {
             return Ok(None);
         }
-        if cut_short {
-            self.settle_interlude(budget);
+        if !self.concluded() {
             self.part.flaw(match self.announced.filter(|&announced| announced > named) {
                 Some(announced) => format!("ends early: {} of its {announced} tests never started.", announced - named),
-                None => "ends before its summary, so the run was cut short.".to_owned(),
+                None => NO_SUMMARY.to_owned(),
             });
         } else if let claimed = self.claimed.max(self.announced.unwrap_or(0))
             && claimed > named
@@ -158,7 +166,8 @@ impl Launch {
                 }
                 _ => "Give the XML report too, or run without --gtest_brief.".to_owned(),
             };
-            self.part.unnamed = Some(format!("counts {claimed} tests but shows {named} running. {cause}"));
+            let flaw = format!("counts {claimed} tests but shows {named} running. {cause}");
+            self.part.unnamed = Some(Unnamed { counted: claimed, flaw });
         }
         Ok(Some(self.part))
     }

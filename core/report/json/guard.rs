@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::collections::VecDeque;
 use std::io::{self, BufRead, Read};
 
-use memchr::memchr2;
+use memchr::{memchr, memchr2};
 
 use crate::report::capped::ELISION;
 use crate::report::input::Input;
@@ -21,6 +21,8 @@ pub struct Guard<'a> {
     input: Input<'a>,
     ready: VecDeque<u8>,
     depth: usize,
+    /// The last byte outside strings that was not blank.
+    last: u8,
     allowance: &'a Allowance,
 }
 
@@ -51,7 +53,7 @@ impl Allowance {
 
 impl<'a> Guard<'a> {
     pub fn new(input: Input<'a>, allowance: &'a Allowance) -> Self {
-        Self { input, ready: VecDeque::new(), depth: 0, allowance }
+        Self { input, ready: VecDeque::new(), depth: 0, last: 0, allowance }
     }
 
     fn refill(&mut self) -> Result<(), Limit> {
@@ -60,24 +62,26 @@ impl<'a> Guard<'a> {
             if ahead.is_empty() {
                 break;
             }
-            let mut length = 0;
-            let mut quoted = false;
-            for byte in ahead.bytes() {
-                length += 1;
+            let quote = memchr(b'"', ahead.as_bytes());
+            let length = quote.map_or(ahead.len(), |quote| quote + 1);
+            for byte in ahead[..length].bytes() {
                 match byte {
                     b'{' | b'[' if self.depth == limits::NESTING => return Err(Limit::Nesting),
                     b'{' | b'[' => self.depth += 1,
                     b'}' | b']' => self.depth = self.depth.saturating_sub(1),
-                    b'"' => {
-                        quoted = true;
-                        break;
-                    }
                     _ => {}
                 }
+                // GoogleTest 1.12 leaves out the comma before a failure of the global environment.
+                if (self.last, byte) == (b'}', b'{') {
+                    self.ready.push_back(b',');
+                }
+                self.ready.push_back(byte);
+                if !byte.is_ascii_whitespace() {
+                    self.last = byte;
+                }
             }
-            self.ready.extend(&ahead.as_bytes()[..length]);
             self.input.consume(length);
-            if quoted {
+            if quote.is_some() {
                 self.pass_string();
             }
         }

@@ -14,21 +14,23 @@ use super::gtest::record::Recorder;
 use super::part::{Medium, Part, Tool};
 use super::result::tidy;
 use super::xml::{Element, Xml};
-use super::{Cause, ctest, lit};
+use super::{Cause, Limit, ctest, lit};
 
 pub fn is_suite(element: &Element) -> bool {
     matches!(element.name(), "testsuites" | "testsuite")
 }
 
-/// Reads what the root element holds.
-pub fn read(root: &Element, xml: &mut Xml<'_>, budget: &mut Budget) -> Result<Part, Cause> {
-    let part = Part::new(Tool::Other, Medium::Junit);
-    let mut reader = Reader { part, budget, recorder: Recorder::default(), cases: 0, failures: 0 };
+/// Reads what the root element holds. A file that was merged from several can hold more than one part.
+pub fn read(root: &Element, xml: &mut Xml<'_>, budget: &mut Budget) -> Result<Vec<Part>, Cause> {
+    let (part, recorder) = (Part::new(Tool::Other, Medium::Junit), Recorder::default());
+    let mut reader = Reader { earlier: Vec::new(), part, budget, recorder, cases: 0, failures: 0 };
     let outcome = reader.suite(root, None, xml);
-    reader.part.ended(outcome)
+    reader.earlier.push(reader.part.ended(outcome)?);
+    Ok(reader.earlier)
 }
 
 struct Reader<'a> {
+    earlier: Vec<Part>,
     part: Part,
     budget: &'a mut Budget,
     recorder: Recorder,
@@ -82,7 +84,15 @@ impl Reader<'_> {
         while let Some(child) = xml.child()? {
             match child.name() {
                 "testsuites" | "testsuite" => self.suite(&child, Some(&suite), xml)?,
-                "testcase" => self.case(Case::new(&child)?, &suite, xml)?,
+                "testcase" => {
+                    let case = Case::new(&child)?;
+                    let writer = suite.writer(&case);
+                    // A name that comes again in another pytest session is no rerun.
+                    if writer != self.part.tool || (writer == Tool::Pytest && self.cases == before.0) {
+                        self.begin_part(writer)?;
+                    }
+                    self.case(case, &suite, xml)?;
+                }
                 "failure" | "error" => {
                     let message = tidy(Note::read(&child, xml)?.gist());
                     self.part.fault(self.budget, format!("{}: outside any test", suite.name), message);
@@ -101,13 +111,20 @@ impl Reader<'_> {
         Ok(())
     }
 
-    fn case(&mut self, mut case: Case, suite: &Suite<'_>, xml: &mut Xml<'_>) -> Result<(), Stop> {
-        let Self { part, budget, recorder, cases, failures } = self;
-        let writer = suite.writer(&case);
-        if *cases == 0 {
-            part.tool = writer;
-            part.medium = if writer == Tool::Lit { Medium::LossyJunit } else { Medium::Junit };
+    fn begin_part(&mut self, writer: Tool) -> Result<(), Limit> {
+        if self.cases > 0 {
+            self.budget.count_report()?;
+            self.recorder.end_suite(&mut self.part);
+            self.earlier.push(std::mem::replace(&mut self.part, Part::new(writer, Medium::Junit)));
         }
+        self.part.tool = writer;
+        self.part.medium = if writer == Tool::Lit { Medium::LossyJunit } else { Medium::Junit };
+        Ok(())
+    }
+
+    fn case(&mut self, mut case: Case, suite: &Suite<'_>, xml: &mut Xml<'_>) -> Result<(), Stop> {
+        let Self { part, budget, recorder, cases, failures, .. } = self;
+        let writer = part.tool;
         *cases += 1;
         if writer == Tool::Gtest {
             if case.status.is_empty() {

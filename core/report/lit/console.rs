@@ -1,17 +1,19 @@
 //! lit's console.
 
+use super::is_shard;
 use crate::model::{Attempt, FailureKind, Status};
 use crate::report::budget::Budget;
 use crate::report::console::Console;
-use crate::report::part::{Medium, Part, Tool};
+use crate::report::part::{Medium, NO_SUMMARY, Part, Tool, Unnamed};
 use crate::report::{CappedText, Limit, limits};
 
+const OPENING: &str = "-- Testing: ";
 const RULE: &str = "********************";
 /// lit allows any number of attempts, and says nothing of each but that it failed.
 const MOST_ATTEMPTS: usize = 100;
 
 pub fn opens(line: &str) -> bool {
-    line.starts_with("-- Testing: ") || line.starts_with("Total Discovered Tests: ") || Verdict::parse(line).is_some()
+    line.starts_with(OPENING) || line.starts_with("Total Discovered Tests: ") || Verdict::parse(line).is_some()
 }
 
 /// A line such as `PASS: suite :: a.c (3 of 16)` or `FLAKYPASS: suite :: b.c (4 of 16, 2 of 3 attempts)`.
@@ -50,6 +52,7 @@ pub struct Reader {
     output: CappedText,
     /// The last result's number and the total, by which a result is told from a test's output.
     progress: Option<(usize, usize)>,
+    opened: bool,
     quoting: bool,
     /// The status of the tests that the summary is listing.
     listing: Option<Status>,
@@ -63,6 +66,8 @@ struct Summary {
     counted: usize,
     excluded: usize,
     skipped: usize,
+    /// Something other than a count has followed the counts.
+    ended: bool,
 }
 
 impl Default for Reader {
@@ -72,6 +77,7 @@ impl Default for Reader {
             last: None,
             output: CappedText::new(limits::OUTPUT_BYTES),
             progress: None,
+            opened: false,
             quoting: false,
             listing: None,
             summary: None,
@@ -90,8 +96,16 @@ impl Console for Reader {
         } else if line.starts_with(RULE) {
             self.quoting = line.contains(" TEST '");
             if line == RULE {
-                self.flush(budget)?;
+                let output = self.output.take();
+                self.record(&output, budget)?;
             }
+        } else if line.starts_with(OPENING) && !self.quoting {
+            self.flush(budget)?;
+            // lit was killed, and started again.
+            if std::mem::replace(&mut self.opened, true) {
+                self.part.flaw(NO_SUMMARY);
+            }
+            self.progress = None;
         } else if self.quoting || !self.summarise(line, budget)? {
             self.output.push_line(line);
         }
@@ -107,7 +121,7 @@ impl Console for Reader {
         let whole =
             |summary: &Summary| summary.counted > 0 && summary.discovered.is_none_or(|all| summary.counted >= all);
         match self.summary.filter(whole) {
-            None => self.part.flaw("ends before its summary, so the run was cut short."),
+            None => self.part.flaw(NO_SUMMARY),
             Some(Summary { counted, excluded, skipped, .. }) => {
                 // In the GoogleTest format, a skipped test is one that called GTEST_SKIP.
                 if skipped > 0 && !self.saw_shards {
@@ -115,8 +129,8 @@ impl Console for Reader {
                 }
                 let (ran, named) = (counted - excluded - skipped, self.part.results.len());
                 if ran > named {
-                    self.part.unnamed =
-                        Some(format!("counts {ran} tests but names {named}. Give lit's --output file too."));
+                    let flaw = format!("counts {ran} tests but names {named}. Give lit's --output file too.");
+                    self.part.unnamed = Some(Unnamed { counted: ran, flaw });
                 }
             }
         }
@@ -124,24 +138,23 @@ impl Console for Reader {
     }
 }
 
-/// The GoogleTest format runs a binary in shards named `binary/index/total`, and names its tests only in the summary.
-fn is_shard(name: &str) -> bool {
-    let mut numbers = name.rsplit('/').map(str::parse::<u32>);
-    matches!((numbers.next(), numbers.next()), (Some(Ok(total)), Some(Ok(index))) if index < total)
-}
-
 impl Reader {
     fn expects(&self, verdict: &Verdict<'_>) -> bool {
         self.progress.is_none_or(|(number, total)| verdict.total == total && verdict.number > number)
     }
 
+    /// Records the last result without output. lit ends a test's own with a rule, so this was someone else's.
     fn flush(&mut self, budget: &mut Budget) -> Result<(), Limit> {
-        let output = self.output.take();
+        self.output.clear();
+        self.record("", budget)
+    }
+
+    fn record(&mut self, output: &str, budget: &mut Budget) -> Result<(), Limit> {
         let Some((name, status, attempts)) = self.last.take() else { return Ok(()) };
         if is_shard(&name) && status.failure_kind().is_none_or(|kind| kind == FailureKind::Assertion) {
             return Ok(());
         }
-        let mut result = super::result(status, None, &output);
+        let mut result = super::result(status, None, output);
         if attempts > 1 {
             let attempt = |status| Attempt { status, duration_ms: None, message: String::new(), output: String::new() };
             let mut history = vec![attempt(Status::Fail(FailureKind::Assertion)); attempts.min(MOST_ATTEMPTS) - 1];
@@ -166,7 +179,9 @@ impl Reader {
             self.flush(budget)?;
             let discovered = line.strip_prefix("Total Discovered Tests: ").and_then(|count| count.trim().parse().ok());
             (self.summary, self.listing) = (Some(Summary { discovered, ..Summary::default() }), None);
-        } else if let (Some(summary), Some((label, count))) = (&mut self.summary, tally(line)) {
+        } else if let (Some(summary), Some((label, count))) =
+            (self.summary.as_mut().filter(|summary| !summary.ended), tally(line))
+        {
             summary.counted += count;
             match label {
                 "Excluded" => summary.excluded += count,
@@ -174,6 +189,9 @@ impl Reader {
                 _ => {}
             }
         } else {
+            if let Some(summary) = &mut self.summary {
+                summary.ended = summary.counted > 0;
+            }
             return Ok(false);
         }
         Ok(true)

@@ -7,8 +7,6 @@ pub mod xunit;
 use super::result::Draft;
 use crate::model::{FailureKind, Status, TestResult};
 
-const INTERRUPTED: &str = "lit was interrupted, or reached its limit of failures or of time, before this test.";
-
 /// What a result code means. `EXCLUDED` has no status, since the test was not selected.
 fn status(code: &str) -> Option<Status> {
     Some(match code {
@@ -24,6 +22,12 @@ fn status(code: &str) -> Option<Status> {
         // `UNRESOLVED`, or a suite's own code such as `NOEXE`.
         _ => Status::Fail(FailureKind::Error),
     })
+}
+
+/// The GoogleTest format runs a binary in shards named `binary/index/total`, and names its tests only at the end.
+fn is_shard(name: &str) -> bool {
+    let mut numbers = name.rsplit('/').map(str::parse::<u32>);
+    matches!((numbers.next(), numbers.next()), (Some(Ok(total)), Some(Ok(index))) if index < total)
 }
 
 /// A test's directory, with its suite.

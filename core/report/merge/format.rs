@@ -37,7 +37,7 @@ fn read_xml(mut xml: Xml<'_>, budget: &mut Budget) -> Result<Vec<Part>, Cause> {
     while !xml.is_within_element() {
         match xml.child() {
             Ok(None) => break,
-            Ok(Some(root)) if junit::is_suite(&root) => parts.push(junit::read(&root, &mut xml, budget)?),
+            Ok(Some(root)) if junit::is_suite(&root) => parts.extend(junit::read(&root, &mut xml, budget)?),
             Ok(Some(root)) if root.name() == "Site" => parts.push(ctest::test_xml::read(&mut xml, budget)?),
             Ok(Some(_)) => return Err(Cause::NoReport),
             Err(stop) => {

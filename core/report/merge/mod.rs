@@ -57,7 +57,7 @@ impl Merge {
             (Some(last), Some(reason)) => last.flaw(format!("does not unpack to its end: {reason}.")),
             (Some(_), None) => {}
         }
-        self.parts.extend(parts.into_iter().map(|part| Part { file: name.to_owned(), ..part }));
+        self.parts.extend(parts.into_iter().map(|part| part.of_file(name)));
         Ok(())
     }
 
@@ -70,8 +70,8 @@ impl Merge {
 
         let (reported, pytest) = (!parts.is_empty(), parts.iter().any(|part| part.tool == Tool::Pytest));
         let mut report = Report::default();
-        for Part { file, results, mut facts, flaws, unnamed, .. } in parts {
-            facts.gaps.extend(flaws.into_iter().chain(unnamed).map(|flaw| format!("{file} {flaw}")));
+        for Part { results, mut facts, flaws, unnamed, .. } in parts {
+            facts.gaps.extend(flaws.into_iter().chain(unnamed.map(|unnamed| unnamed.flaw)));
             report.append(Report { results, facts });
         }
         let failed = report.results.counts().fail > 0 || !report.facts.faults.is_empty();

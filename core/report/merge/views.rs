@@ -1,13 +1,14 @@
 //! Joins the files that describe one launch, such as its XML and its console, so that each test counts once.
 
-use std::collections::BTreeMap;
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
 use std::hash::{BuildHasher, Hasher};
 
 use foldhash::HashMap;
 use foldhash::quality::RandomState;
 
 use crate::model::{Status, TestResult, test_name};
-use crate::report::part::{Medium, Part, Tool, stem};
+use crate::report::part::{Medium, Part, Tool, stem, without_extensions};
 
 /// How many launches that share a test are weighed, which keeps the work linear.
 const MOST_CANDIDATES: usize = 64;
@@ -40,8 +41,10 @@ fn join_views(launches: &mut [Part], mut views: Vec<Part>) -> Vec<Part> {
         let keys = index.keys(&view);
         match index.choose(launches, &view, &keys) {
             Some(launch) => {
-                // A `.sum` can come with both its `.log` and its console.
-                index.taken[launch] = view.tool != Tool::Dejagnu;
+                // The `.sum` of a parallel run gathers many logs.
+                if view.tool != Tool::Dejagnu {
+                    index.free.remove(&launch);
+                }
                 let rows = keys.iter().map(|&key| index.row(key, launch));
                 absorb(&mut launches[launch], view, rows);
             }
@@ -55,15 +58,16 @@ struct Index {
     hasher: RandomState,
     /// Each test's key, launch and row, sorted.
     entries: Vec<(u64, usize, usize)>,
-    taken: Vec<bool>,
-    by_stem: HashMap<String, usize>,
+    /// The launches that have no view of this format yet.
+    free: BTreeSet<usize>,
+    by_path: HashMap<String, usize>,
 }
 
 impl Index {
     fn new(launches: &[Part]) -> Self {
-        let by_stem = launches.iter().enumerate().map(|(launch, part)| (stem(&part.file).to_owned(), launch)).collect();
-        let mut index =
-            Self { hasher: RandomState::default(), entries: Vec::new(), taken: vec![false; launches.len()], by_stem };
+        let paths = launches.iter().map(|part| without_extensions(&part.file).to_owned());
+        let (free, by_path) = ((0..launches.len()).collect(), paths.zip(0..).collect());
+        let mut index = Self { hasher: RandomState::default(), entries: Vec::new(), free, by_path };
         for (launch, part) in launches.iter().enumerate() {
             let keys = index.keys(part);
             index.entries.extend(keys.into_iter().enumerate().map(|(row, key)| (key, launch, row)));
@@ -99,20 +103,22 @@ impl Index {
     }
 
     fn choose(&self, launches: &[Part], view: &Part, keys: &[u64]) -> Option<usize> {
-        let namesake = self.by_stem.get(stem(&view.file)).copied();
-        let free = |launch: &usize| !self.taken[*launch];
+        let beside = self.by_path.get(without_extensions(&view.file)).copied();
+        let free = |launch: &usize| self.free.contains(launch);
         if keys.is_empty() {
-            // A console that names no test still has to be accounted for by some report.
-            return namesake.into_iter().chain(0..launches.len()).find(free).filter(|_| view.unnamed.is_some());
+            // A console that names no test goes with any report that accounts for as many.
+            let counted = view.unnamed.as_ref()?.counted;
+            let others = self.free.iter().copied().take(MOST_CANDIDATES);
+            let enough = |&launch: &usize| launches[launch].results.len() >= counted;
+            return beside
+                .filter(free)
+                .filter(enough)
+                .or_else(|| others.filter(enough).min_by_key(|&launch| launches[launch].results.len()));
         }
-        let mut candidates: Vec<usize> = namesake.into_iter().collect();
+        let mut candidates = BTreeSet::from_iter(beside);
         for &key in keys.iter().step_by(keys.len().div_ceil(MOST_CANDIDATES)) {
-            let room = MOST_CANDIDATES - candidates.len();
-            let new = self
-                .from(key, 0)
-                .map(|(launch, _)| launch)
-                .filter(|launch| free(launch) && !candidates.contains(launch));
-            candidates.extend(new.take(room).collect::<Vec<_>>());
+            let sharing = self.from(key, 0).map(|(launch, _)| launch).take(MOST_CANDIDATES.pow(2));
+            candidates.extend(sharing.filter(free).take(MOST_CANDIDATES - candidates.len()));
         }
         let fit = |launch: usize| {
             let results = &launches[launch].results;
@@ -126,7 +132,8 @@ impl Index {
             // One must hold the other. In a DejaGnu log, though, a program's output can pass for results.
             let smaller = keys.len().min(results.len());
             let same = if view.tool == Tool::Dejagnu { shared * 2 > smaller } else { shared == smaller && shared > 0 };
-            same.then_some((Some(launch) == namesake, agreeing, std::cmp::Reverse(launch)))
+            let same_name = stem(&launches[launch].file) == stem(&view.file);
+            same.then_some((Some(launch) == beside, same_name, agreeing, Reverse(launch)))
         };
         candidates.into_iter().filter(free).filter_map(fit).max().map(|(.., launch)| launch.0)
     }
@@ -135,14 +142,18 @@ impl Index {
 fn absorb(launch: &mut Part, mut view: Part, mut rows: impl Iterator<Item = Option<usize>>) {
     std::mem::take(&mut view.results).drain(|name, group, result| {
         match rows.next().flatten().and_then(|row| launch.results.row_mut(row)) {
+            // DejaGnu's console leaves out passes, so its namesakes do not line up, and a whole `.sum` lacks nothing.
+            Some((_, known))
+                if view.tool == Tool::Dejagnu && view.unnamed.is_some() && known.status != result.status => {}
             Some((_, known)) => reconcile(known, result),
             None if view.tool == Tool::Dejagnu && launch.flaws.is_empty() => {}
             None => launch.results.add(name, group, result),
         }
     });
-    if view.medium != Medium::Console {
-        launch.unnamed = None;
-    }
+    // Where tests did not run, the console's account stays, since it alone may say why.
+    let (named, all_ran) = (launch.results.len(), launch.results.counts().not_run == 0);
+    launch.unnamed =
+        launch.unnamed.take().or(view.unnamed.take()).filter(|unnamed| unnamed.counted > named || !all_ran);
     launch.absorb_facts(view);
 }
 
@@ -158,9 +169,9 @@ fn reconcile(known: &mut TestResult, mut other: TestResult) {
     if severity(&other) > severity(known) || (other.status == Status::Flaky && retried(&other) && !retried(known)) {
         std::mem::swap(known, &mut other);
     }
-    // CTest 3.25 says only on its console whether a failure was a crash or a timeout.
-    if let (Status::Fail(kind), Status::Fail(other)) = (&mut known.status, other.status) {
-        *kind = other.max(*kind);
+    // Older CTest does not say in JUnit how a test failed.
+    if matches!((known.status, other.status), (Status::Fail(_), Status::Fail(_))) && known.message().is_empty() {
+        known.status = other.status;
     }
     known.duration_ms = known.duration_ms.or(other.duration_ms);
     let Some(other) = other.detail.filter(|other| known.status != Status::Pass || !other.attempts.is_empty()) else {
