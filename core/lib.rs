@@ -6,6 +6,7 @@ pub mod ancestry;
 pub mod api;
 pub mod digest;
 pub mod interrupt;
+pub mod judge;
 pub mod model;
 pub mod report;
 pub mod suite;

@@ -8,8 +8,9 @@ use std::process::ExitCode;
 use anyhow::Context;
 use gfxboard::model::{Report, Scope};
 use gfxboard::report::Merge;
-use gfxboard::suite::{Catalog, Definition};
+use gfxboard::suite::Definition;
 
+use super::local::Suites;
 use crate::summary;
 
 #[derive(clap::Args)]
@@ -20,28 +21,33 @@ pub struct Arguments {
     /// The exit status of the command that ran the tests
     #[arg(long, value_name = "N", allow_negative_numbers = true)]
     exit_code: Option<i32>,
-    /// Apply this suite's `must_run` and name rewrites
-    #[arg(long, value_name = "SUITE|FILE.toml")]
-    suite: Option<String>,
+    #[command(flatten)]
+    suite: Suite,
     /// Print the run and every result as JSON
     #[arg(long)]
     json: bool,
 }
 
+#[derive(clap::Args)]
+pub(super) struct Suite {
+    /// Apply this suite's `must_run` and name rewrites
+    #[arg(long, value_name = "SUITE|FILE.toml")]
+    suite: Option<PathBuf>,
+    #[command(flatten)]
+    suites: Suites,
+}
+
+impl Suite {
+    pub fn find(&self) -> anyhow::Result<Option<Definition>> {
+        self.suite.as_deref().map(|suite| self.suites.find(suite)).transpose()
+    }
+}
+
 pub fn run(arguments: &Arguments) -> anyhow::Result<ExitCode> {
-    let definition = arguments.suite.as_deref().map(find_suite).transpose()?;
+    let definition = arguments.suite.find()?;
     let report = read(&arguments.files, arguments.exit_code, definition.as_ref())?;
     if arguments.json { summary::print_json(&report, ()) } else { summary::print(&report) }?;
     Ok(summary::exit_code(report.state()))
-}
-
-pub(super) fn find_suite(suite: &str) -> anyhow::Result<Definition> {
-    if Path::new(suite).extension().is_some_and(|extension| extension == "toml") {
-        return Ok(Definition::read(Path::new(suite))?);
-    }
-    let found = Catalog::load(None)?.get(&suite.parse()?).cloned();
-    found
-        .with_context(|| format!("no suite is named {suite}. `gfxboard-agent suites` lists them; or give a .toml file"))
 }
 
 /// Reads the files of one run.

@@ -1,5 +1,6 @@
 //! One module for each subcommand.
 
+mod diff;
 mod doctor;
 mod inspect;
 mod local;
@@ -16,6 +17,8 @@ use crate::runner::keeper;
 pub enum Command {
     /// Read reports and show the run that they make, with no server
     Inspect(inspect::Arguments),
+    /// Compare two reports, with no server
+    Diff(diff::Arguments),
     /// Send the reports of one run to a server, or run a command and send what it yields
     Upload(Box<upload::Arguments>),
     /// Build a suite from a checkout and run it on this node
@@ -32,6 +35,7 @@ impl Command {
     pub async fn run(self) -> anyhow::Result<ExitCode> {
         match self {
             Self::Inspect(arguments) => inspect::run(&arguments),
+            Self::Diff(arguments) => diff::run(&arguments),
             Self::Upload(arguments) => upload::run(*arguments).await,
             Self::Run(arguments) => run::run(*arguments).await,
             Self::Suites(arguments) => suites::run(arguments),

@@ -10,6 +10,7 @@ use gfxboard::api::{self, Summary};
 use gfxboard::model::{Report, RunState};
 use gfxboard::report::native::ResultList;
 use serde::Serialize;
+pub use text::{first_line, write_state};
 
 /// 0 for `passed` and 1 for any other state.
 pub fn exit_code(state: RunState) -> ExitCode {
@@ -38,8 +39,8 @@ pub fn print_json(report: &Report, extra: impl Serialize) -> io::Result<()> {
 /// Says where an uploaded run can be seen, and what the server made of it.
 pub fn write_stored(run: &api::Run, output: &mut dyn Write) -> io::Result<()> {
     let (suite, variant, state) = (&run.context.suite, run.context.variant.to_string(), run.summary.state);
-    let tallies = text::tallies(run.summary.counts);
-    writeln!(output, "Stored {suite} on {} as {state} ({tallies}): {}", inert(&variant), inert(&run.url))
+    let counts = run.summary.counts;
+    writeln!(output, "Stored {suite} on {} as {state} ({counts}): {}", inert(&variant), inert(&run.url))
 }
 
 /// Prints a value as one line of JSON.

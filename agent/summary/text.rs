@@ -1,11 +1,12 @@
 //! A run's findings for people. The verdict comes last, where a terminal leaves it in sight.
 
+use std::borrow::Cow;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use anstyle::{AnsiColor, Style};
-use gfxboard::model::{Counts, Outcome, Report, RunState, Test};
+use gfxboard::model::{ Outcome, Report, RunState, Test};
 
 use super::inert;
 
@@ -35,13 +36,19 @@ pub fn write(report: &Report, output: &mut dyn Write) -> io::Result<()> {
     write_reasons("Not run", with(Outcome::NotRun), output)?;
     write_reasons("Skipped", with(Outcome::Skip), output)?;
 
+    write_state(report, output)
+}
+
+/// Writes the state, the counts, and what besides the tests' outcomes led to that state.
+pub fn write_state(report: &Report, output: &mut dyn Write) -> io::Result<()> {
+    let counts = report.results.counts();
     let state = report.facts.state(counts);
     let style = match state {
         RunState::Passed => GOOD,
         RunState::Failed | RunState::BuildFailed => BAD,
         _ => DOUBTFUL,
     };
-    writeln!(output, "{style}{state}{style:#}: {}", tallies(counts))?;
+    writeln!(output, "{style}{state}{style:#}: {counts}")?;
     if let Some(abort) = &report.facts.aborted {
         abort.message.lines().try_for_each(|line| writeln!(output, "    {}", inert(line)))?;
     }
@@ -53,11 +60,6 @@ pub fn write(report: &Report, output: &mut dyn Write) -> io::Result<()> {
         writeln!(output, "    No test executed.")?;
     }
     Ok(())
-}
-
-pub fn tallies(counts: Counts) -> String {
-    let tallies: Vec<_> = counts.occurring().map(|(outcome, count)| format!("{count} {outcome}")).collect();
-    if tallies.is_empty() { "no results".to_owned() } else { tallies.join(", ") }
 }
 
 fn write_failure(Test { name, result, .. }: Test<'_>, output: &mut dyn Write) -> io::Result<()> {
@@ -114,6 +116,11 @@ fn write_reasons<'a>(title: &str, tests: impl Iterator<Item = Test<'a>>, output:
 fn write_indented<'a>(mut lines: impl Iterator<Item = &'a str>, output: &mut dyn Write) -> io::Result<()> {
     lines.by_ref().take(MOST_LINES).try_for_each(|line| writeln!(output, "    {}", inert(clipped(line))))?;
     lines.next().map_or(Ok(()), |_| writeln!(output, "    ..."))
+}
+
+/// As much of a message as fits beside other things.
+pub fn first_line(message: &str) -> Cow<'_, str> {
+    inert(clipped(message.lines().next().unwrap_or_default()))
 }
 
 fn clipped(line: &str) -> &str {
