@@ -1,0 +1,1 @@
+add_test(NAME passes COMMAND false)
