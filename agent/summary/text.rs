@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use anstyle::{AnsiColor, Style};
-use gfxboard::model::{ Outcome, Report, RunState, Test};
+use gfxboard::model::{Outcome, Report, RunState, Test};
 
 use super::inert;
 

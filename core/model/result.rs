@@ -33,7 +33,7 @@ pub struct Detail {
 }
 
 /// Where a test failed or, failing that, where it is written.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Location {
     pub file: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]

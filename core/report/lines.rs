@@ -17,7 +17,7 @@ static TIME_STAMP: LazyLock<Regex> = LazyLock::new(|| {
         .expect("the pattern is valid")
 });
 
-/// Calls `visit` with each line. A line longer than the window keeps its head and tail.
+/// Calls `visit` with each line, less any blanks at its end. A line longer than the window keeps its head and tail.
 pub fn for_each<E>(input: &mut Input<'_>, mut visit: impl FnMut(&str) -> Result<(), E>) -> Result<(), E> {
     loop {
         let ahead = input.peek(WINDOW);
@@ -57,9 +57,9 @@ fn split<E>(block: &str, visit: &mut impl FnMut(&str) -> Result<(), E>) -> Resul
         let line = &block[start..end];
         start = end + 1;
         if plain && !starts_with_number(line) {
-            visit(line)?;
+            visit(line.trim_ascii_end())?;
         } else {
-            line.trim_end_matches('\r').split('\r').try_for_each(|line| visit(&clean(line)))?;
+            line.trim_end_matches('\r').split('\r').try_for_each(|line| visit(clean(line).trim_ascii_end()))?;
         }
     }
     Ok(())

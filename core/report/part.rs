@@ -96,7 +96,7 @@ impl Part {
         }
     }
 
-    /// Notes what ties the next result to a GoogleTest report: the first case in its output, the files in its command.
+    /// Notes what ties the next result to a GoogleTest report: the first case in its output, or its command's files.
     pub fn note_mentions(&mut self, output: &str, command: &str) {
         let case =
             output.find("[ RUN      ] ").and_then(|start| match marker::find(output[start..].lines().next()?)? {
@@ -106,7 +106,9 @@ impl Part {
         let mut words = command.split(' ').map(|word| word.trim_matches('"'));
         let binary = words.next();
         let report = words.find_map(|word| word.strip_prefix("--gtest_output=")?.split_once(':')).map(|(_, path)| path);
-        let mentions = [case, report.map(stem), binary.map(stem)].into_iter().flatten();
+        // Wrappers that share a binary overwrite its report, which then speaks only for the one whose case it holds.
+        let files = [report, binary].into_iter().flatten().map(stem).filter(|_| case.is_none());
+        let mentions = case.into_iter().chain(files);
         let row = self.results.len();
         let brief = |mention: &&str| (1..MENTION_BYTES).contains(&mention.len());
         self.mentions.extend(mentions.filter(brief).map(|mention| (row, mention.to_owned())));

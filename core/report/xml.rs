@@ -49,6 +49,11 @@ impl Element {
     }
 }
 
+/// To XML, every kind of line end is a newline.
+pub fn with_newlines(text: String) -> String {
+    if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text }
+}
+
 /// Tools write references that XML forbids, such as `&#0;`. Those stay as they are.
 fn unescaped(text: &str) -> Cow<'_, str> {
     unescape(text).unwrap_or(Cow::Borrowed(text))
@@ -81,7 +86,7 @@ impl<'a> Xml<'a> {
     pub fn text(&mut self, limit: usize) -> Result<String, Stop> {
         let mut text = CappedText::new(limit);
         self.read_text(&mut text)?;
-        Ok(text.take())
+        Ok(with_newlines(text.take()))
     }
 
     /// Leaves the current element.

@@ -77,6 +77,13 @@ fn a_wrapper_that_failed_stays_if_its_cases_do_not_say_why() {
 }
 
 #[test]
+fn a_report_of_other_cases_of_the_same_binary_replaces_nothing() {
+    let scratch = launch("--output-junit run.xml -R wraps");
+    scratch.prepare(&format!("'{}' --gtest_filter='Device.*' --gtest_output=xml:inner.xml", *CASES));
+    assert_eq!(outcomes(&read(&scratch, &["Test.xml", "inner.xml"], None)), ["Device.Copies: pass", "wraps: pass"]);
+}
+
+#[test]
 fn a_selection_of_nothing_is_empty() {
     let scratch = launch("--output-junit run.xml -R nothing");
     for files in FORMATS.chunks(1).chain([&FORMATS[..]]) {

@@ -70,6 +70,7 @@ fn files_as_people_save_them_read_like_clean_ones() {
         let utf16 = |order: fn(u16) -> [u8; 2]| format!("\u{feff}{text}").encode_utf16().flat_map(order).collect();
         let mut variants: Vec<(&str, Vec<u8>)> = vec![
             ("CRLF", text.replace('\n', "\r\n").into()),
+            ("bare CR", text.replace('\n', "\r").into()),
             ("a byte order mark", format!("\u{feff}{text}").into()),
             ("UTF-16LE", utf16(u16::to_le_bytes)),
             ("UTF-16BE", utf16(u16::to_be_bytes)),
@@ -82,6 +83,7 @@ fn files_as_people_save_them_read_like_clean_ones() {
             let each_line =
                 |before, after| text.lines().flat_map(|line| [before, line, after]).collect::<String>().into();
             variants.push(("time stamps", each_line("2026-03-01T10:00:00.1234567Z ", "\n")));
+            variants.push(("trailing blanks", each_line("", " \n")));
             variants.push(("colours", each_line("\x1b[1;32m", "\x1b[0m\n")));
             variants.push(("a build before it", [b"{\"cc\": 1}\n[ 50%] \xff\x00 Linking\n", text.as_bytes()].concat()));
         }

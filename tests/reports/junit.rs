@@ -46,6 +46,14 @@ fn documents_joined_end_to_end_are_all_read() {
 }
 
 #[test]
+fn remains_after_the_end_leave_a_gap_and_lose_nothing() {
+    for remains in ["</testsuite>", r#"<testcase name="b"/></testsuite>"#] {
+        let report = parse(format!(r#"<testsuite><testcase name="a"/></testsuite>{remains}"#));
+        assert_eq!((report.state(), report.results.len()), (RunState::Incomplete, 1), "{remains}");
+    }
+}
+
+#[test]
 fn text_reads_the_same_wherever_the_buffer_ends() {
     for padding in (65_400..65_540).step_by(3) {
         let blank = " ".repeat(padding);

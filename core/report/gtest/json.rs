@@ -4,7 +4,7 @@ use serde::de::MapAccess;
 use serde::{Deserialize, de};
 
 use super::record::{Record, Recorder};
-use crate::model::Location;
+
 use crate::report::Cause;
 use crate::report::budget::Budget;
 use crate::report::input::Input;
@@ -82,10 +82,8 @@ impl Fields for Case<'_, '_> {
             "result" => record.result = map.next_value()?,
             "time" => record.time = map.next_value()?,
             "timestamp" => record.timestamp = map.next_value()?,
-            "file" => record.location = Some(Location { file: map.next_value()?, line: None }),
-            "line" if let Some(location) = &mut record.location => {
-                location.line = map.next_value::<i64>()?.try_into().ok();
-            }
+            "file" => record.location.get_or_insert_default().file = map.next_value()?,
+            "line" => record.location.get_or_insert_default().line = map.next_value::<i64>()?.try_into().ok(),
             "failures" | "skipped" => {
                 let messages = if key == "failures" { &mut record.failures } else { &mut record.skips };
                 json::each(map, |Message { message }| {

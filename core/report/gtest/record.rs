@@ -76,7 +76,7 @@ impl Recorder {
     }
 
     pub fn begin_suite(&mut self, timestamp: &str) {
-        self.blocked = at_epoch(timestamp);
+        self.blocked |= at_epoch(timestamp);
     }
 
     pub fn record(&mut self, mut record: Record, part: &mut Part, budget: &mut Budget) -> Result<(), Limit> {
@@ -114,9 +114,10 @@ impl Recorder {
     }
 
     pub fn end_suite(&mut self, part: &mut Part) {
+        let blocked = std::mem::take(&mut self.blocked);
         for row in self.unstarted.drain(..) {
             let Some((_, result)) = part.results.row_mut(row) else { continue };
-            if self.blocked {
+            if blocked {
                 result.status = Status::NotRun;
                 BLOCKED.clone_into(&mut result.detail_mut().message);
             }

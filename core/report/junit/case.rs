@@ -6,7 +6,7 @@ use crate::model::Location;
 use crate::report::error::Stop;
 use crate::report::gtest::record::{Messages, Record};
 use crate::report::result::parse_seconds;
-use crate::report::xml::{Element, Xml};
+use crate::report::xml::{Element, Xml, with_newlines};
 use crate::report::{CappedText, limits};
 
 /// A case keeps this many of its reruns.
@@ -82,7 +82,7 @@ impl Case {
                 _ => xml.skip()?,
             }
         }
-        self.output = output.take();
+        self.output = with_newlines(output.take());
         if let Some(failure) = &mut self.failure {
             failure.text = failures.take();
         }

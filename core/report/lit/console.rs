@@ -118,8 +118,7 @@ impl Console for Reader {
 
     fn finish(mut self: Box<Self>, budget: &mut Budget) -> Result<Vec<Part>, Limit> {
         self.flush(budget)?;
-        let whole =
-            |summary: &Summary| summary.counted > 0 && summary.discovered.is_none_or(|all| summary.counted >= all);
+        let whole = |summary: &Summary| summary.counted >= summary.discovered.unwrap_or(1);
         match self.summary.filter(whole) {
             None => self.part.flaw(NO_SUMMARY),
             Some(Summary { counted, excluded, skipped, .. }) => {

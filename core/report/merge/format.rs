@@ -39,20 +39,23 @@ fn read_xml(mut xml: Xml<'_>, budget: &mut Budget) -> Result<Vec<Part>, Cause> {
             Ok(None) => break,
             Ok(Some(root)) if junit::is_suite(&root) => parts.extend(junit::read(&root, &mut xml, budget)?),
             Ok(Some(root)) if root.name() == "Site" => parts.push(ctest::test_xml::read(&mut xml, budget)?),
-            Ok(Some(_)) => return Err(Cause::NoReport),
-            Err(stop) => {
-                let last = match (parts.pop(), stop) {
-                    (Some(last), stop) => last.ended(Err(stop))?,
-                    (None, Stop::Broken(reason)) => return Err(Cause::Malformed(reason)),
-                    (None, Stop::Refused(cause)) => return Err(cause),
-                };
-                parts.push(last);
-                break;
-            }
+            Ok(Some(_)) if parts.is_empty() => return Err(Cause::NoReport),
+            // Two ranks that write to one file leave the end of the longer report behind the shorter.
+            Ok(Some(_)) => return end_early(parts, Stop::Broken("something else follows its end".into())),
+            Err(stop) => return end_early(parts, stop),
         }
         if parts.len() > 1 {
             budget.count_report()?;
         }
+    }
+    Ok(parts)
+}
+
+fn end_early(mut parts: Vec<Part>, stop: Stop) -> Result<Vec<Part>, Cause> {
+    match (parts.pop(), stop) {
+        (Some(last), stop) => parts.push(last.ended(Err(stop))?),
+        (None, Stop::Broken(reason)) => return Err(Cause::Malformed(reason)),
+        (None, Stop::Refused(cause)) => return Err(cause),
     }
     Ok(parts)
 }
