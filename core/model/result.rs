@@ -4,6 +4,9 @@ use serde::{Deserialize, Serialize};
 
 use super::Status;
 
+/// Later attempts keep only their status and duration, so that a test repeated thousands of times stays small.
+const ATTEMPTS_WITH_TEXT: usize = 64;
+
 /// What became of one test. Most results are bare passes, so the text sits behind a box.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct TestResult {
@@ -74,7 +77,12 @@ impl TestResult {
     /// Adds a later execution of the same test. The first failure, if any, keeps speaking for the whole.
     pub fn add_retry(&mut self, mut retry: Self) {
         let mut attempts = self.take_attempts();
-        attempts.extend(retry.take_attempts());
+        for mut attempt in retry.take_attempts() {
+            if attempts.len() >= ATTEMPTS_WITH_TEXT {
+                (attempt.message, attempt.output) = Default::default();
+            }
+            attempts.push(attempt);
+        }
         let status = self.status.with_retry(retry.status);
         if !matches!(self.status, Status::Fail(_) | Status::Flaky) && status != self.status {
             *self = retry;
@@ -115,6 +123,16 @@ mod tests {
         let attempts: Vec<_> =
             result.detail_mut().attempts.iter().map(|attempt| (attempt.status, &*attempt.message)).collect();
         assert_eq!(attempts, [(Status::Pass, ""), (FAIL, "first"), (FAIL, "second")]);
+    }
+
+    #[test]
+    fn a_long_series_keeps_every_status_and_only_the_early_text() {
+        let failure = TestResult::new(FAIL).with_message("why");
+        let mut result = failure.clone();
+        (1..1000).for_each(|_| result.add_retry(failure.clone()));
+        let attempts = &result.detail_mut().attempts;
+        assert_eq!(attempts.len(), 1000);
+        assert_eq!(attempts.iter().filter(|attempt| attempt.message == "why").count(), ATTEMPTS_WITH_TEXT);
     }
 
     #[test]
