@@ -5,11 +5,13 @@ use gfxboard::suite::Catalog;
 
 use crate::ingest::Capacity;
 use crate::store::Store;
+use crate::verdict::signatures::SignatureCache;
 
 pub struct App {
     pub store: Store,
     pub suites: Catalog,
     pub capacity: Capacity,
+    pub signatures: SignatureCache,
     /// The address by which users reach the server, where the `Host` header cannot tell.
     pub public_url: Option<WebLink>,
 }

@@ -1,6 +1,6 @@
 //! `gfxboard-server`: keeps the history of test runs, and serves it as pages and an API.
 //!
-//! Imports point one way: handlers (`api`, `web`), use cases (`access`, `ingest`, `history`), `store`, the library.
+//! Imports point one way: handlers (`api`, `web`), use cases (`ingest`, `verdict` and the rest), `store`, the library.
 
 mod access;
 mod api;
@@ -10,7 +10,11 @@ mod error;
 mod history;
 mod http;
 mod ingest;
+mod insight;
+mod links;
 mod store;
+mod triage;
+mod verdict;
 mod web;
 
 use std::io::IsTerminal;

@@ -8,7 +8,7 @@ use std::slice;
 
 use gfxboard::api::Summary;
 use gfxboard::judge::{Change, Comparison, Difference};
-use gfxboard::model::{Counts, Fault, Report};
+use gfxboard::model::{Fault, Outcome};
 use serde::Serialize;
 
 use super::inspect;
@@ -47,20 +47,20 @@ struct Document<'a> {
 pub fn run(arguments: &Arguments) -> anyhow::Result<ExitCode> {
     let definition = arguments.suite.find()?;
     let read = |path| inspect::read(slice::from_ref(path), None, definition.as_ref());
-    let (old, new) = (read(&arguments.old)?, read(&arguments.new)?);
-    let comparison = Comparison::new(&old, &new);
+    let (mut old, mut new) = (read(&arguments.old)?, read(&arguments.new)?);
+    let comparison = Comparison::new(&mut old, &mut new);
     if arguments.json {
         summary::print_value(&Document {
             regressed: comparison.regressed(),
-            old: (&old).into(),
-            new: (&new).into(),
+            old: comparison.old.into(),
+            new: comparison.new.into(),
             counts: by_change(&comparison).map(|alike| (alike[0].change, alike.len())).collect(),
             new_faults: &comparison.new_faults,
             changes: &comparison.differences,
         })?;
     } else {
         let most = if arguments.all { usize::MAX } else { MOST_TESTS };
-        summary::to_stdout(|output| write(&old, &new, &comparison, most, output))?;
+        summary::to_stdout(|output| write(&comparison, most, output))?;
     }
     Ok(ExitCode::from(u8::from(comparison.regressed())))
 }
@@ -69,13 +69,7 @@ fn by_change<'a>(comparison: &'a Comparison<'a>) -> impl Iterator<Item = &'a [Di
     comparison.differences.chunk_by(|left, right| left.change == right.change)
 }
 
-fn write(
-    old: &Report,
-    new: &Report,
-    comparison: &Comparison<'_>,
-    most: usize,
-    output: &mut dyn Write,
-) -> io::Result<()> {
+fn write(comparison: &Comparison<'_>, most: usize, output: &mut dyn Write) -> io::Result<()> {
     for fault in &comparison.new_faults {
         writeln!(output, "New failure outside any test: {}", inert(&fault.name))?;
         writeln!(output, "    {}\n", summary::first_line(&fault.message))?;
@@ -83,7 +77,7 @@ fn write(
     for alike in by_change(comparison) {
         writeln!(output, "{} ({})", title(alike[0].change), alike.len())?;
         for difference in alike.iter().take(most) {
-            writeln!(output, "  {}: {} -> {}", inert(difference.name), side(difference.old), side(difference.new))?;
+            writeln!(output, "  {}: {} -> {}", inert(&difference.test), side(difference.old), side(difference.new))?;
             if difference.change.is_regression() && !difference.message.is_empty() {
                 writeln!(output, "      {}", summary::first_line(difference.message))?;
             }
@@ -93,7 +87,7 @@ fn write(
         }
         writeln!(output)?;
     }
-    for (label, report) in [("Old", old), ("New", new)] {
+    for (label, report) in [("Old", comparison.old), ("New", comparison.new)] {
         write!(output, "{label} run ")?;
         summary::write_state(report, output)?;
     }
@@ -118,10 +112,6 @@ fn title(change: Change) -> &'static str {
     }
 }
 
-fn side(counts: Counts) -> String {
-    match counts.occurring().next() {
-        None => "absent".to_owned(),
-        Some((outcome, _)) if counts.total() == 1 => outcome.to_string(),
-        Some(_) => counts.to_string(),
-    }
+fn side(outcome: Option<Outcome>) -> &'static str {
+    outcome.map_or("absent", Into::into)
 }

@@ -1,10 +1,17 @@
 //! The JSON that the server, the agent and their users exchange.
 
 pub mod fleet;
+mod insight;
 mod responses;
 mod summary;
 mod upload;
+mod verdict;
 
+pub use insight::{
+    Affected, Cause, CurrentFailure, Disagreement, FlakyTest, Gap, Nature, Onset, Sighting, Site, SkipReason, SlowTest,
+    Tests,
+};
 pub use responses::{File, HistoryItem, Matrix, MatrixCell, Page, Problem, Project, Run};
 pub use summary::{ResultItem, Summary};
 pub use upload::{FileRole, InvalidShard, InvalidUpload, Shard, UploadQuery};
+pub use verdict::{Accept, Baseline, Declared, ExpectEmpty, Finding, KnownIssueItem, Link, RunRef, Standing, Verdict};

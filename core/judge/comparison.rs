@@ -1,13 +1,14 @@
-//! Two runs side by side, with no history to excuse anything.
+//! Two reports side by side, with no history to excuse anything.
 
-use foldhash::HashMap;
 use serde::Serialize;
 
-use super::{Change, Namesakes};
-use crate::model::{Counts, Fault, Report, Test, test_name};
+use super::{Change, Changes};
+use crate::model::{Dictionary, Fault, Outcome, OutcomeSets, Report, TestResult};
 
 #[derive(Debug, PartialEq)]
 pub struct Comparison<'a> {
+    pub old: &'a Report,
+    pub new: &'a Report,
     /// In the order of their changes, and then of their names.
     pub differences: Vec<Difference<'a>>,
     /// Failures outside any test that the old run did not have.
@@ -19,59 +20,38 @@ pub struct Comparison<'a> {
 #[derive(Debug, PartialEq, Serialize)]
 pub struct Difference<'a> {
     pub change: Change,
-    /// The name without an ordinal.
-    #[serde(rename = "test")]
-    pub name: &'a str,
-    pub old: Counts,
-    pub new: Counts,
-    /// The message of the worst result of that name in the new run.
+    pub test: String,
+    pub old: Option<Outcome>,
+    pub new: Option<Outcome>,
     #[serde(skip_serializing_if = "str::is_empty")]
     pub message: &'a str,
 }
 
-/// One name in both runs.
-struct Entry<'a> {
-    sides: [Namesakes; 2],
-    /// The worst of its results in the later run that has any.
-    witness: Test<'a>,
-}
-
 impl<'a> Comparison<'a> {
-    pub fn new(old: &'a Report, new: &'a Report) -> Self {
-        let mut entries: HashMap<&str, Entry<'_>> = HashMap::default();
-        let mut executed_in_group: HashMap<&str, [u32; 2]> = HashMap::default();
-        for (side, report) in [old, new].into_iter().enumerate() {
-            for test in report.results.iter() {
-                let (name, outcome) = (test_name::without_ordinal(test.name), test.result.status.outcome());
-                let entry = entries.entry(name).or_insert(Entry { sides: Default::default(), witness: test });
-                if entry.sides[side] == Namesakes::default() || outcome < entry.witness.result.status.outcome() {
-                    entry.witness = test;
-                }
-                entry.sides[side].add(test.result.status);
-                executed_in_group.entry(test.group).or_default()[side] += u32::from(outcome.executed());
-            }
-        }
-
-        let difference = |(name, Entry { sides: [old, new], witness }): (&'a str, Entry<'a>)| {
-            let [before, after] = executed_in_group[witness.group];
-            // In a DejaGnu script, some checks report only on some paths.
-            let made_up_for = after >= before || (after > 0 && witness.group.strip_suffix(".exp").is_some());
-            let withheld = |counts: Counts| counts.total() - counts.executed();
-            let change = match Change::between(old, new)? {
-                Change::LostCoverage if made_up_for && withheld(new.counts) <= withheld(old.counts) => Change::Gone,
-                change => change,
-            };
-            let message = if new.counts.total() > 0 { witness.result.message() } else { "" };
-            Some(Difference { change, name, old: old.counts, new: new.counts, message })
+    /// It ranks the namesakes in both reports.
+    pub fn new(old: &'a mut Report, new: &'a mut Report) -> Self {
+        let mut dictionary = Dictionary::default();
+        let mut number = |report: &mut Report| -> OutcomeSets {
+            report.results.rank_namesakes();
+            report.results.iter().map(|test| (dictionary.intern(test.name, test.group), test.result)).collect()
         };
-        let mut differences: Vec<_> = entries.into_iter().filter_map(difference).collect();
-        differences.sort_unstable_by_key(|difference| (difference.change, difference.name));
+        let changes = Changes::between(&number(old), &number(new), (&dictionary).into());
+        let (old, new) = (&*old, &*new);
+        let difference = |(change, id)| {
+            let test = dictionary.name(id).unwrap_or_default();
+            let outcome = |report: &Report| report.results.get(test).map(|result| result.status.outcome());
+            let message = new.results.get(test).map_or("", TestResult::message);
+            Difference { change, test: test.to_owned(), old: outcome(old), new: outcome(new), message }
+        };
+        let mut differences: Vec<_> = changes.iter().map(difference).collect();
+        differences.sort_unstable_by(|left, right| (left.change, &left.test).cmp(&(right.change, &right.test)));
 
-        let is_new = |fault: &&Fault| old.facts.faults.iter().all(|known| known.name != fault.name);
         let counts = new.results.counts();
         Self {
+            old,
+            new,
             differences,
-            new_faults: new.facts.faults.iter().filter(is_new).collect(),
+            new_faults: new.facts.faults.iter().filter(|fault| !old.facts.has_fault(&fault.name)).collect(),
             trustworthy: new.facts.complete(counts) && counts.executed() > 0 && new.facts.unmet.is_empty(),
         }
     }
@@ -80,7 +60,7 @@ impl<'a> Comparison<'a> {
     pub fn regressed(&self) -> bool {
         !self.trustworthy
             || !self.new_faults.is_empty()
-            || self.differences.iter().any(|difference| difference.change.is_regression())
+            || self.differences.first().is_some_and(|difference| difference.change.is_regression())
     }
 }
 
@@ -101,8 +81,8 @@ mod tests {
     }
 
     fn changes(old: &[(&str, &str, Status)], new: &[(&str, &str, Status)]) -> (Vec<Change>, bool) {
-        let (old, new) = (report(old), report(new));
-        let comparison = Comparison::new(&old, &new);
+        let (mut old, mut new) = (report(old), report(new));
+        let comparison = Comparison::new(&mut old, &mut new);
         (comparison.differences.iter().map(|difference| difference.change).collect(), comparison.regressed())
     }
 
@@ -124,6 +104,58 @@ mod tests {
         let old = [("a", "x.exp", Pass), ("b", "x.exp", Pass), ("c", "y.exp", Pass)];
         assert_eq!(changes(&old, &old[1..]), (vec![Change::Gone], false));
         assert_eq!(changes(&old, &old[..2]), (vec![Change::LostCoverage], true));
+    }
+
+    #[test]
+    fn a_script_that_gives_up_with_a_skip_loses_its_checks() {
+        let old = [("a", "x.exp", Pass), ("b", "x.exp", Pass)];
+        assert_eq!(changes(&old, &[old[0], ("no GPU", "x.exp", Skip)]), (vec![Change::LostCoverage], true));
+    }
+
+    #[test]
+    fn a_whole_group_can_be_renamed() {
+        assert_eq!(
+            changes(&[("Old.a", "Old", Pass)], &[("New.a", "New", Pass)]),
+            (vec![Change::Gone, Change::Added], false)
+        );
+    }
+
+    #[test]
+    fn one_scripts_extra_checks_do_not_cover_for_another_that_vanished() {
+        let (old, new) = ([("a", "x.exp", Pass), ("b", "y.exp", Pass)], [("a", "x.exp", Pass), ("c", "x.exp", Pass)]);
+        assert_eq!(changes(&old, &new), (vec![Change::LostCoverage, Change::Added], true));
+    }
+
+    #[test]
+    fn each_transition_has_its_name() {
+        use Change::{Added, AlreadyFailing, BecameFlaky, BecameXfail, Fixed, LostCoverage, NewFailure};
+        use Status::{Flaky, NotRun, Xfail};
+        const FAIL: Status = Status::Fail(FailureKind::Assertion);
+        const CRASH: Status = Status::Fail(FailureKind::Crash);
+
+        let cases: [(&[Status], &[Status], &[Change]); 17] = [
+            (&[Pass], &[Pass], &[]),
+            (&[Skip], &[], &[]),
+            (&[Pass], &[FAIL], &[NewFailure]),
+            (&[], &[FAIL], &[NewFailure]),
+            (&[FAIL], &[CRASH], &[NewFailure]),
+            (&[CRASH], &[FAIL], &[AlreadyFailing]),
+            (&[FAIL], &[Pass], &[Fixed]),
+            (&[Xfail], &[Pass], &[Fixed]),
+            (&[FAIL], &[Xfail], &[BecameXfail]),
+            (&[FAIL], &[Skip], &[LostCoverage]),
+            (&[Pass], &[NotRun], &[LostCoverage]),
+            (&[Pass], &[Flaky], &[BecameFlaky]),
+            (&[Skip], &[Pass], &[Added]),
+            (&[Pass, FAIL], &[FAIL, Pass], &[AlreadyFailing]),
+            (&[Pass, FAIL], &[FAIL, FAIL], &[NewFailure, AlreadyFailing]),
+            (&[Pass, FAIL], &[Pass, Pass, FAIL], &[AlreadyFailing, Added]),
+            (&[Pass, Pass], &[Pass], &[LostCoverage]),
+        ];
+        let namesakes = |statuses: &[Status]| statuses.iter().map(|&status| ("a", "G", status)).collect::<Vec<_>>();
+        for (old, new, expected) in cases {
+            assert_eq!(changes(&namesakes(old), &namesakes(new)).0, expected, "{old:?} to {new:?}");
+        }
     }
 
     #[test]

@@ -1,7 +1,26 @@
-//! Pure decisions about runs.
+//! Pure decisions about runs: what changed, what is flaky, and whose fault a failure is.
 
-mod change;
+mod changes;
 mod comparison;
+mod correlation;
+mod finding;
+pub mod flakiness;
+mod known_issue;
+mod signature;
+mod slowdown;
+mod spread;
+mod verdict;
 
-pub use change::{Change, Namesakes};
+#[cfg(test)]
+mod tests;
+
+pub use changes::{Change, Changes};
 pub use comparison::{Comparison, Difference};
+use correlation::is_software;
+pub use correlation::{Correlation, Shift, correlate, shifts, upgrade};
+pub use finding::{Finding, FindingKind, Reason, Subject};
+pub use known_issue::{KnownIssue, VariantFilter};
+pub use signature::Signature;
+pub use slowdown::{SLOWDOWN_LEAST_MS, SLOWDOWN_RUNS, Slowdown, slowdown};
+pub use spread::{Spread, disagreements, spread};
+pub use verdict::{Acceptance, Case, Conclusion, Obstacle, Side, Verdict};

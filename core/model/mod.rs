@@ -1,5 +1,6 @@
 //! The vocabulary: tests and their outcomes, runs, archs, variants and commits.
 
+mod dictionary;
 mod job;
 mod label;
 mod name_table;
@@ -12,11 +13,12 @@ mod run;
 pub mod test_name;
 mod variant;
 
+pub use dictionary::{Dictionary, Names};
 pub use job::{JobId, NodeLabel, NodeName, Trust};
 pub use label::{Branch, CommitId, InvalidLabel, ProjectName, SuiteName};
 pub use name_table::NameTable;
 pub use outcome::{Counts, FailureKind, Outcome, Status};
-pub use outcome_sets::OutcomeSets;
+pub use outcome_sets::{OutcomeSets, Tally};
 pub use report::{Abort, AbortKind, Facts, Fault, Report, RunState, Scope};
 pub use result::{Attempt, Detail, Location, TestResult};
 pub use results::{Results, Test};

@@ -58,6 +58,13 @@ pub enum FailureKind {
     Crash,
 }
 
+impl FailureKind {
+    /// Whether the test took its process with it.
+    pub fn is_severe(self) -> bool {
+        matches!(self, Self::Timeout | Self::Crash)
+    }
+}
+
 /// An outcome together with, for a failure, its kind.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(tag = "outcome", content = "kind", rename_all = "snake_case")]

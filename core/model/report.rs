@@ -86,6 +86,10 @@ impl Facts {
         self.aborted.is_none() && self.gaps.is_empty() && counts.not_run == 0
     }
 
+    pub fn has_fault(&self, name: &str) -> bool {
+        self.faults.iter().any(|fault| fault.name == name)
+    }
+
     pub fn state(&self, counts: Counts) -> RunState {
         match self.aborted.as_ref().map(|abort| abort.kind) {
             Some(AbortKind::Cancelled) => RunState::Cancelled,

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use foldhash::HashMap;
 
 use super::name_table::{ROOMY, ROOMY_FROM};
-use super::{Counts, NameTable, TestResult, test_name};
+use super::{Counts, NameTable, Status, TestResult, test_name};
 
 /// Results by test name, in the order in which they were reported. Names are distinct.
 #[derive(Debug, Clone, Default)]
@@ -112,6 +112,29 @@ impl Results {
             group: self.groups.get(row.group).unwrap_or_default(),
             result: &row.result,
         })
+    }
+
+    /// Renumbers each set of namesakes from the worst failure to the test that did not execute.
+    ///
+    /// Their order in a report can vary. Once ranked, comparing them by name is the same as comparing their counts.
+    pub fn rank_namesakes(&mut self) {
+        let mut families = HashMap::<u32, Vec<u32>>::default();
+        for (id, name) in (0..).zip(self.names.iter()).filter(|(_, name)| name.ends_with(">>")) {
+            if let Some(first) = self.names.find(test_name::without_ordinal(name)).filter(|&first| first != id) {
+                families.entry(first).or_insert_with(|| vec![first]).push(id);
+            }
+        }
+        for family in families.into_values() {
+            let take =
+                |&id: &u32| std::mem::replace(&mut self.rows[id as usize].result, TestResult::new(Status::NotRun));
+            let mut results: Vec<_> = family.iter().map(take).collect();
+            results.sort_by_key(|result| {
+                (!result.status.outcome().executed(), Reverse(result.status.failure_kind()), result.status)
+            });
+            for (id, result) in family.into_iter().zip(results) {
+                self.rows[id as usize].result = result;
+            }
+        }
     }
 
     /// Hands over each test in order: its name, its group and its result.

@@ -20,6 +20,14 @@ impl Arch {
     pub fn cpu() -> Self {
         Self("cpu".to_owned())
     }
+
+    /// The lanes in a wave as compilers choose by default: 64 up to gfx9, and 32 from gfx10 and on NVIDIA's GPUs.
+    pub fn wave_size(&self) -> Option<u8> {
+        match self.0.strip_prefix("gfx") {
+            Some(version) => Some(if version.starts_with('1') { 32 } else { 64 }),
+            None => self.0.starts_with("sm_").then_some(32),
+        }
+    }
 }
 
 fn arch(text: &str) -> Checked {

@@ -90,6 +90,10 @@ CREATE TABLE runs (
     revision BIGINT NOT NULL,
     ran_at BIGINT NOT NULL,
     state TEXT NOT NULL,
+    complete BOOLEAN NOT NULL,
+    executed BIGINT NOT NULL,
+    conditions BIGINT NOT NULL,
+    bases TEXT NOT NULL,
     link TEXT,
     environment TEXT NOT NULL,
     summary TEXT NOT NULL

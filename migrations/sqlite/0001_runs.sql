@@ -93,6 +93,10 @@ CREATE TABLE runs (
     revision BIGINT NOT NULL,
     ran_at BIGINT NOT NULL,
     state TEXT NOT NULL,
+    complete BOOLEAN NOT NULL,
+    executed BIGINT NOT NULL,
+    conditions BIGINT NOT NULL, -- a digest of the commit and the node's software: equal runs differ only by chance
+    bases TEXT NOT NULL,        -- JSON: where the search for another run's baseline may start, nearest first
     link TEXT,
     environment TEXT NOT NULL,  -- JSON
     summary TEXT NOT NULL       -- JSON: state, counts, and what went wrong outside any test

@@ -65,15 +65,24 @@ impl Caller {
 
     /// The grant of a caller who may upload to the project.
     pub fn uploader(&self, project: &Project) -> Result<&Grant> {
+        self.holder(project, &[Role::Upload, Role::Admin], "upload to")
+    }
+
+    /// The grant of a caller who may decide things for the project.
+    pub fn maintainer(&self, project: &Project) -> Result<&Grant> {
+        self.holder(project, &[Role::Admin], "decide this for")
+    }
+
+    /// The first of the roles is the least that will do.
+    fn holder(&self, project: &Project, roles: &[Role], action: &str) -> Result<&Grant> {
         let Self::Holder(grant) = self else { return Err(Error::Unauthenticated(NEEDS_TOKEN)) };
-        if matches!(grant.role, Role::Admin | Role::Upload) && grant.covers(project) {
+        if roles.contains(&grant.role) && grant.covers(project) {
             return Ok(grant);
         }
+        let (token, project, role) = (&grant.name, &project.name, roles[0]);
         Err(Error::Forbidden(format!(
-            "the token `{}` may not upload to `{project}`; make one that may with \
-             `gfxboard-server token create --role upload --project {project}`",
-            grant.name,
-            project = project.name,
+            "the token `{token}` may not {action} `{project}`; make one that may with \
+             `gfxboard-server token create --role {role} --project {project}`"
         )))
     }
 

@@ -1,8 +1,10 @@
 //! The JSON API.
 
+mod insight;
 mod projects;
 mod runs;
 mod upload;
+mod verdicts;
 
 use std::fmt::Display;
 use std::sync::Arc;
@@ -10,9 +12,10 @@ use std::sync::Arc;
 use axum::extract::{DefaultBodyLimit, OriginalUri};
 use axum::handler::Handler;
 use axum::http::{Method, StatusCode};
-use axum::routing::get;
+use axum::routing::{delete, get, post};
 use axum::{Json, Router};
-use gfxboard::api::Page;
+use gfxboard::api::{ExpectEmpty, Page};
+use gfxboard::judge::KnownIssue;
 use tower_http::decompression::RequestDecompressionLayer;
 
 use crate::app::App;
@@ -34,6 +37,23 @@ pub fn router() -> Router<Arc<App>> {
         .route("/v1/runs/{run}/results", get(runs::results))
         .route("/v1/runs/{run}/files", get(runs::files))
         .route("/v1/runs/{run}/files/{file}", get(runs::file))
+        .route("/v1/runs/{run}/skips", get(insight::skips))
+        .route("/v1/runs/{run}/verdict", get(verdicts::verdict))
+        .route("/v1/runs/{run}/findings", get(verdicts::findings))
+        .route("/v1/runs/{run}/acceptances", post(verdicts::accept))
+        .route("/v1/projects/{project}/known-issues", get(verdicts::known_issues).post(verdicts::declare::<KnownIssue>))
+        .route("/v1/projects/{project}/known-issues/{id}", delete(verdicts::withdraw::<KnownIssue>))
+        .route(
+            "/v1/projects/{project}/expect-empty",
+            get(verdicts::declared::<ExpectEmpty>).post(verdicts::declare::<ExpectEmpty>),
+        )
+        .route("/v1/projects/{project}/expect-empty/{id}", delete(verdicts::withdraw::<ExpectEmpty>))
+        .route("/v1/projects/{project}/flaky", get(insight::flaky))
+        .route("/v1/projects/{project}/failures", get(insight::failures))
+        .route("/v1/projects/{project}/disagreements", get(insight::disagreements))
+        .route("/v1/projects/{project}/gaps", get(insight::gaps))
+        .route("/v1/projects/{project}/slowdowns", get(insight::slowdowns))
+        .route("/v1/causes", get(insight::causes))
         .layer(RequestDecompressionLayer::new().pass_through_unaccepted(true))
         .method_not_allowed_fallback(async |method: Method| {
             problem(StatusCode::METHOD_NOT_ALLOWED, format!("this address does not take {method}; see docs/api.md"))

@@ -8,8 +8,9 @@ use super::runs;
 use crate::access::Caller;
 use crate::error::Result;
 use crate::history::{matrix, test};
+use crate::http::AppState;
 use crate::http::extract::{Here, InProject, Query};
-use crate::http::{AppState, links};
+use crate::links;
 use crate::store::projects::Project;
 
 fn show(here: &Here, Project { name, settings, .. }: Project) -> api::Project {

@@ -10,8 +10,9 @@ use tokio_util::io::ReaderStream;
 
 use crate::error::Result;
 use crate::history::{results, runs};
+use crate::http::AppState;
 use crate::http::extract::{Here, InProject, InRun, Path, Query};
-use crate::http::{AppState, links};
+use crate::links;
 use crate::store::projects::Project;
 use crate::store::runs::Run;
 use crate::store::uploads::FileId;

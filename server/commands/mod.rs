@@ -1,6 +1,7 @@
 //! One module for each subcommand.
 
 mod project;
+mod reindex;
 mod serve;
 mod sign_in_link;
 mod token;
@@ -19,11 +20,14 @@ pub enum Command {
     Token(token::Command),
     /// Print a link that signs a browser in as the operator, once.
     SignInLink(sign_in_link::Arguments),
+    /// Rebuild the index that tells since when tests have failed or not executed.
+    Reindex(crate::store::Location),
 }
 
 impl Command {
     pub async fn run(self) -> Result<()> {
         match self {
+            Self::Reindex(location) => reindex::run(&location).await,
             Self::Serve(arguments) => serve::run(arguments).await,
             Self::Project(command) => command.run().await,
             Self::Token(command) => command.run().await,

@@ -17,6 +17,7 @@ use crate::app::App;
 use crate::http;
 use crate::ingest::Capacity;
 use crate::store::{Location, Store};
+use crate::verdict::signatures::SignatureCache;
 
 /// How long requests in progress may delay a shutdown.
 const GRACE: Duration = Duration::from_secs(20);
@@ -53,7 +54,13 @@ pub async fn run(Arguments { location, listen, public_url, suites }: Arguments) 
     }
     println!("gfxboard is listening on {address}");
 
-    let app = Arc::new(App { store, suites, capacity: Capacity::default(), public_url });
+    let app = Arc::new(App {
+        store,
+        suites,
+        capacity: Capacity::default(),
+        signatures: SignatureCache::default(),
+        public_url,
+    });
     let listener = listener.tap_io(|connection| {
         // Without this, an answer in two writes waits for the client's delayed acknowledgement.
         connection.set_nodelay(true).ok();

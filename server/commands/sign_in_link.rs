@@ -4,7 +4,7 @@ use anyhow::Result;
 use gfxboard::model::WebLink;
 
 use crate::access::sign_in;
-use crate::http::links;
+use crate::links;
 use crate::store::{Location, Store};
 
 #[derive(clap::Args)]

@@ -5,6 +5,7 @@ use jiff::{SignedDuration, Timestamp};
 
 use crate::error::Result;
 use crate::store::Store;
+use crate::store::lineage::Fit;
 use crate::store::projects::{self, Project};
 use crate::store::runs::{self, Run};
 
@@ -32,11 +33,10 @@ pub struct Cell {
 pub async fn latest(store: &Store, project: &Project, query: &Query) -> Result<Matrix> {
     let db = &mut store.read().await?;
     let branch = super::branch_or_default(db, project, query.branch.as_ref()).await?;
-    let mut runs = match &branch {
-        Some(branch) => runs::latest(db, project.id, branch).await?,
+    let runs = match &branch {
+        Some(branch) => runs::latest(db, project.id, branch, Fit::Full).await?,
         None => Vec::new(),
     };
-    runs.sort_by(|a, b| (&a.context.suite, &a.context.variant).cmp(&(&b.context.suite, &b.context.variant)));
     let fresh_since = Timestamp::now() - FRESH_FOR;
     let cells = runs.into_iter().map(|run| Cell { stale: run.context.ran_at < fresh_since, run }).collect();
     Ok(Matrix { branch, cells })

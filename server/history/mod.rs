@@ -20,15 +20,33 @@ pub struct Slice<T, Cursor> {
     pub next: Option<Cursor>,
 }
 
+impl<T> Slice<T, usize> {
+    /// A stretch of a list that is worked out whole, for which a cursor is just a number of items to skip.
+    pub fn of(all: impl IntoIterator<Item = T>, cursor: Option<usize>, limit: u32) -> Self {
+        let start = cursor.unwrap_or(0);
+        let mut rest = all.into_iter().skip(start);
+        let items: Vec<_> = rest.by_ref().take(limit as usize).collect();
+        Self { next: rest.next().map(|_| start + items.len()), items }
+    }
+
+    pub fn map<U>(self, convert: impl FnMut(T) -> U) -> Slice<U, usize> {
+        Slice { items: self.items.into_iter().map(convert).collect(), next: self.next }
+    }
+}
+
 /// A caller's `limit` as it is applied. One past `most` just means further pages.
-fn limit(asked: Option<u32>, most: u32) -> u32 {
+pub fn limit(asked: Option<u32>, most: u32) -> u32 {
     asked.unwrap_or(DEFAULT_LIMIT).clamp(1, most)
 }
 
 /// The branch asked for, or else the project's main one, if it has any runs.
-async fn branch_or_default(db: &mut Connection, project: &Project, asked: Option<&Branch>) -> Result<Option<Branch>> {
-    match asked.or(project.settings.default_branch.as_ref()) {
+pub async fn branch_or_default(
+    db: &mut Connection,
+    project: &Project,
+    asked: Option<&Branch>,
+) -> Result<Option<Branch>> {
+    match asked {
         Some(branch) => Ok(Some(branch.clone())),
-        None => Ok(projects::branches(db, project.id, 1).await?.pop()),
+        None => Ok(projects::main_branch(db, project).await?),
     }
 }

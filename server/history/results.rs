@@ -1,11 +1,12 @@
 //! The tests of one run.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::str::FromStr;
 use std::sync::Arc;
 
 use gfxboard::api::ResultItem;
-use gfxboard::model::{Outcome, Status};
+use gfxboard::model::{Dictionary, Outcome, Status};
 use regex::{Regex, RegexBuilder};
 use roaring::RoaringBitmap;
 use serde_with::DeserializeFromStr;
@@ -14,7 +15,6 @@ use tokio::task::block_in_place;
 
 use super::Slice;
 use crate::error::{Error, Result};
-use crate::store::dictionary::Dictionary;
 use crate::store::outcomes::Outcomes;
 use crate::store::runs::Run;
 use crate::store::{Connection, Store, pages};
@@ -86,9 +86,7 @@ pub async fn list(store: &Store, run: &Run, query: &Query) -> Result<Slice<Resul
 /// One test's result, if the run holds it.
 pub async fn one(store: &Store, run: &Run, name: &str) -> Result<Option<ResultItem>> {
     let db = &mut store.read().await?;
-    let tests = RunTests::open(store, db, run).await?;
-    let Some(id) = tests.outcomes.find(name, &tests.dictionary) else { return Ok(None) };
-    Ok(tests.items(db, tests.status(id).outcome(), &[id].into()).await?.pop())
+    Ok(RunTests::open(store, db, run).await?.named(db, &[name]).await?.pop())
 }
 
 fn containing(text: &str) -> Result<Regex> {
@@ -97,21 +95,36 @@ fn containing(text: &str) -> Result<Regex> {
 }
 
 /// A run's outcomes, with the names that their ids stand for.
-struct RunTests<'a> {
+pub struct RunTests<'a> {
     run: &'a Run,
     outcomes: Arc<Outcomes>,
     dictionary: Arc<Dictionary>,
 }
 
 impl<'a> RunTests<'a> {
-    async fn open(store: &Store, db: &mut Connection, run: &'a Run) -> Result<Self> {
+    pub async fn open(store: &Store, db: &mut Connection, run: &'a Run) -> Result<Self> {
         // In this order, the dictionary is sure to hold every name that the outcomes use.
         let outcomes = store.outcomes.one(db, run.at_revision()).await?;
         Ok(Self { run, outcomes, dictionary: store.dictionaries.current(db, run.filing.suite).await? })
     }
 
+    /// The results of those of the tests that the run holds.
+    pub async fn named(&self, db: &mut Connection, names: &[&str]) -> Result<Vec<ResultItem>> {
+        let mut by_outcome = BTreeMap::<Outcome, RoaringBitmap>::new();
+        for id in names.iter().filter_map(|name| self.outcomes.names(&self.dictionary).find(name)) {
+            if let Some(status) = self.outcomes.sets.status(id) {
+                by_outcome.entry(status.outcome()).or_default().insert(id);
+            }
+        }
+        let mut items = Vec::new();
+        for (outcome, ids) in by_outcome {
+            items.extend(self.items(db, outcome, &ids).await?);
+        }
+        Ok(items)
+    }
+
     fn name(&self, id: u32) -> &str {
-        self.outcomes.name(id, &self.dictionary)
+        self.outcomes.names(&self.dictionary).name(id)
     }
 
     fn status(&self, id: u32) -> Status {
@@ -123,7 +136,7 @@ impl<'a> RunTests<'a> {
         let mut details = pages::details(db, self.run.id, outcome, ids).await?;
         let item = |id| ResultItem {
             test: self.name(id).to_owned(),
-            group: self.outcomes.group(id, &self.dictionary).to_owned(),
+            group: self.outcomes.names(&self.dictionary).group(id).to_owned(),
             status: self.status(id),
             duration_ms: durations.get(&id).copied(),
             detail: details.remove(&id).unwrap_or_default(),

@@ -4,7 +4,8 @@ use std::convert::Infallible;
 use std::fmt::Display;
 use std::sync::Arc;
 
-use axum::extract::{FromRequestParts, OriginalUri};
+use axum::body::Bytes;
+use axum::extract::{FromRequest, FromRequestParts, OriginalUri, Request};
 use axum::http::header;
 use axum::http::request::Parts;
 use gfxboard::model::{ProjectName, RunId};
@@ -47,6 +48,21 @@ fn retain_pairs(
         form_urlencoded::parse(query.unwrap_or_default().as_bytes()).filter(|(key, value)| keep(key, value)),
     );
     kept
+}
+
+/// A JSON body, whatever its `Content-Type` says, since `curl -d` says otherwise.
+pub struct Body<T>(pub T);
+
+impl<T: DeserializeOwned, S: Send + Sync> FromRequest<S> for Body<T> {
+    type Rejection = Error;
+
+    async fn from_request(request: Request, state: &S) -> Result<Self> {
+        let bytes =
+            Bytes::from_request(request, state).await.map_err(|rejection| Error::Invalid(rejection.body_text()))?;
+        axum::Json::from_bytes(&bytes)
+            .map(|json| Self(json.0))
+            .map_err(|rejection| Error::Invalid(rejection.body_text()))
+    }
 }
 
 pub struct Path<T>(pub T);

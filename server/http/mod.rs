@@ -2,7 +2,6 @@
 
 mod caller;
 pub mod extract;
-pub mod links;
 mod problem;
 
 use std::sync::Arc;

@@ -2,20 +2,22 @@
 
 use anyhow::Context;
 use gfxboard::api::Summary;
-use gfxboard::model::{Report, RunId, Test};
+use gfxboard::model::{Dictionary, Purpose, Report, RunId};
 use gfxboard::suite::Rules;
 use jiff::Timestamp;
 use tokio::task::block_in_place;
 
+use super::ancestry::Placement;
 use super::{Accepted, Upload, ancestry, shards};
 use crate::error::{Error, Result};
-use crate::store::dictionary::Dictionary;
-use crate::store::results::{self, Numbered};
+use crate::store::results::{self, Packed};
 use crate::store::runs::{self, Filing, NewRun, Run};
 use crate::store::uploads::{self, Idempotency};
-use crate::store::{self, Connection, Store, projects, suites};
+use crate::store::{self, Connection, Store, projects, sightings, suites};
+use crate::verdict::index::{self, Arrival};
+use crate::verdict::signatures;
 
-const MAX_NAMES: usize = 8_000_000;
+const MAX_NAMES: u32 = 8_000_000;
 const MAX_NAME_BYTES: usize = 2 << 30;
 
 pub(super) async fn record(
@@ -25,18 +27,19 @@ pub(super) async fn record(
     rules: Rules<'_>,
     idempotency: Option<&Idempotency>,
 ) -> Result<Accepted> {
-    let Upload { project, query, context, .. } = upload;
+    let Upload { query, context, .. } = upload;
     let mut transaction = store.write().await?;
     let db = &mut transaction;
-    projects::lock(db, *project).await?;
+    let project = projects::lock(db, upload.project).await?;
     if let Some(run) = repeated(db, upload, idempotency).await? {
         return Ok(Accepted::Repeated(run));
     }
 
-    let suite = suites::find_or_insert(db, *project, &context.suite).await?;
+    let suite = suites::find_or_insert(db, project.id, &context.suite).await?;
     let variant = suites::find_or_insert_variant(db, suite, &context.variant).await?;
-    let filing = Filing { project: *project, suite, variant };
-    let position = ancestry::record(db, upload).await?;
+    let filing = Filing { project: project.id, suite, variant };
+    let Placement { position, moved } = ancestry::record(db, upload).await?;
+    let bases = ancestry::bases(db, upload).await?;
     let joined = match query.shard {
         Some(shard) => Some(shards::join(db, filing, upload, shard, &mut report).await?),
         None => None,
@@ -45,9 +48,10 @@ pub(super) async fn record(
     let dictionary = store.dictionaries.current(db, suite).await?;
     let (summary, packed) = block_in_place(|| {
         rules.check_must_run(&mut report, context.scope);
-        let numbered = Numbered::new(&report.results, &dictionary, context.purpose);
-        check_room(&dictionary, numbered.additions())?;
-        Ok::<_, Error>((Summary::from(&report), numbered.pack()?))
+        report.results.rank_namesakes();
+        let packed = Packed::new(&report.results, &dictionary, context.purpose)?;
+        packed.additions().map_or(Ok(()), |additions| check_room(&dictionary, additions))?;
+        Ok::<_, Error>((Summary::from(&report), packed))
     })?;
     let run = if let Some(earlier) = joined.as_ref().and_then(|joined| joined.run.as_ref()) {
         let environment = shards::common_environment(&earlier.context.environment, &context.environment);
@@ -55,18 +59,22 @@ pub(super) async fn record(
         earlier.id
     } else {
         let shard_key = joined.as_ref().map(|joined| joined.key.as_str());
-        runs::insert(db, NewRun { filing, context, position, shard_key, summary: &summary }).await?
+        runs::insert(db, NewRun { filing, context, position, bases: &bases, shard_key, summary: &summary }).await?
     };
-    results::replace(db, suite, run, packed).await?;
+    results::replace(db, suite, run, &packed).await?;
     if let Some(joined) = &joined {
         store::shards::save(db, run, &joined.part).await?;
     }
 
-    let receipt = uploads::insert(db, *project, run, query, idempotency, Timestamp::now()).await?;
+    let receipt = uploads::insert(db, project.id, run, query, idempotency, Timestamp::now()).await?;
     for file in &upload.files {
         uploads::insert_file(db, receipt, &file.name, file.role, &file.object).await?;
     }
     let run = stored(db, run).await?;
+    index::admit(store, db, &project, Arrival { run: &run, sets: &packed.sets, names: packed.names() }, &moved).await?;
+    if context.purpose == Purpose::Branch {
+        sightings::record(db, &run, block_in_place(|| signatures::sighted(&report))).await?;
+    }
     transaction.commit().await?;
     Ok(Accepted::Stored(run))
 }
@@ -88,14 +96,14 @@ async fn stored(db: &mut Connection, id: RunId) -> Result<Run> {
     Ok(runs::get(db, id).await?.context("a run vanished inside its transaction")?)
 }
 
-fn check_room(dictionary: &Dictionary, additions: &[Test<'_>]) -> Result<()> {
-    let bytes = dictionary.text_len() + additions.iter().map(|test| test.name.len()).sum::<usize>();
-    if dictionary.len() as usize + additions.len() > MAX_NAMES || bytes > MAX_NAME_BYTES {
+fn check_room(dictionary: &Dictionary, additions: &Dictionary) -> Result<()> {
+    let bytes = dictionary.text_len() + additions.text_len();
+    if dictionary.len() + additions.len() > MAX_NAMES || bytes > MAX_NAME_BYTES {
         return Err(Error::TooLarge(format!(
             "a suite holds at most {MAX_NAMES} distinct test names, or {} GiB of them; if names such as {:?} change with \
              each run, add a rewrite to the suite's definition, and upload under a new suite name",
             MAX_NAME_BYTES >> 30,
-            additions.first().map_or("", |test| test.name),
+            additions.name(0).unwrap_or_default(),
         )));
     }
     Ok(())

@@ -153,6 +153,13 @@ impl Bind for str {
     }
 }
 
+impl Bind for [u8] {
+    const NULL: Value = Vec::<u8>::NULL;
+    fn value(&self) -> Value {
+        Value::Bytes(Some(self.to_owned()))
+    }
+}
+
 /// A value kept as JSON text.
 pub struct Json<T>(pub T);
 

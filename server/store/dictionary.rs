@@ -3,75 +3,41 @@
 use std::sync::Arc;
 
 use anyhow::Result;
-use gfxboard::model::{NameTable, Test};
+use gfxboard::model::Dictionary;
 use tokio::sync::Mutex;
 use tokio::task::block_in_place;
 
 use super::Connection;
-use super::packed::{pack, unpack};
+use super::packed::{pack, unpack_bytes};
 use super::sql::sql;
 use super::suites::SuiteId;
 
 const CACHE_BYTES: u64 = 256 << 20;
 
-/// Test names with their groups. A name's id is its place.
-#[derive(Clone, Default)]
-pub struct Dictionary {
-    names: NameTable,
-    groups: NameTable,
-    group_ids: Vec<u32>,
+/// Roughly the memory that it takes.
+pub(super) fn weight(dictionary: &Dictionary) -> usize {
+    dictionary.text_len() + 32 * dictionary.len() as usize
 }
 
-impl Dictionary {
-    pub fn len(&self) -> u32 {
-        self.names.len()
-    }
-
-    pub fn text_len(&self) -> usize {
-        self.names.text_len()
-    }
-
-    pub fn find(&self, name: &str) -> Option<u32> {
-        self.names.find(name)
-    }
-
-    pub fn name(&self, id: u32) -> Option<&str> {
-        self.names.get(id)
-    }
-
-    pub fn group(&self, id: u32) -> Option<&str> {
-        self.groups.get(*self.group_ids.get(id as usize)?)
-    }
-
-    /// Roughly the memory that it takes.
-    pub(super) fn weight(&self) -> usize {
-        self.text_len() + 32 * self.group_ids.len()
-    }
-
-    pub(super) fn extend_from_chunk(&mut self, chunk: &[u8]) -> Result<()> {
-        for (group, names) in unpack::<Vec<(String, Vec<String>)>>(chunk)? {
-            let group = self.groups.intern(&group);
-            for name in names {
-                self.names.intern(&name);
-                self.group_ids.push(group);
-            }
+pub(super) fn extend(dictionary: &mut Dictionary, chunk: &[u8]) -> Result<()> {
+    let bytes = unpack_bytes(chunk)?;
+    for (group, names) in rmp_serde::from_slice::<Vec<(&str, Vec<&str>)>>(&bytes)? {
+        for name in names {
+            dictionary.intern(name, group);
         }
-        Ok(())
     }
+    Ok(())
 }
 
-/// Packs the names of tests that a dictionary lacks, in the order of the ids that they are to have.
-pub(super) fn chunk(tests: &[Test<'_>]) -> Result<Vec<u8>> {
-    let groups = tests.chunk_by(|first, second| first.group == second.group);
-    pack(
-        &groups
-            .map(|tests| (tests[0].group, tests.iter().map(|test| test.name).collect()))
-            .collect::<Vec<(_, Vec<_>)>>(),
-    )
+/// Packs names to follow those of another dictionary.
+pub(super) fn chunk(names: &Dictionary) -> Result<Vec<u8>> {
+    let tests: Vec<_> = (0..names.len()).filter_map(|id| names.group(id).zip(names.name(id))).collect();
+    let groups = tests.chunk_by(|first, second| first.0 == second.0);
+    pack(&groups.map(|tests| (tests[0].0, tests.iter().map(|test| test.1).collect())).collect::<Vec<(_, Vec<_>)>>())
 }
 
 /// Fails if another server took these ids first, though the project's lock keeps that from happening.
-pub(super) async fn append(db: &mut Connection, suite: SuiteId, first_test: u32, chunk: Vec<u8>) -> Result<()> {
+pub(super) async fn append(db: &mut Connection, suite: SuiteId, first_test: u32, chunk: &[u8]) -> Result<()> {
     sql("INSERT INTO name_chunks (suite_id, first_test, body) VALUES ($1, $2, $3)")
         .bind(suite)
         .bind(first_test)
@@ -108,8 +74,8 @@ impl Dictionaries {
                 .await?;
         if !chunks.is_empty() {
             let dictionary = Arc::make_mut(&mut cached);
-            block_in_place(|| chunks.iter().try_for_each(|chunk| dictionary.extend_from_chunk(chunk)))?;
-            self.0.insert(suite, (Arc::clone(&slot), cached.weight()));
+            block_in_place(|| chunks.iter().try_for_each(|chunk| extend(dictionary, chunk)))?;
+            self.0.insert(suite, (Arc::clone(&slot), weight(&cached)));
         }
         Ok(Arc::clone(&cached))
     }

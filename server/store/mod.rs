@@ -2,10 +2,13 @@
 //!
 //! Functions take a [`Connection`], so that a use case decides what happens in one transaction.
 
+pub mod acceptances;
 mod column;
 pub mod commits;
 mod database;
+pub mod declarations;
 pub mod dictionary;
+pub mod lineage;
 mod location;
 pub mod objects;
 pub mod outcomes;
@@ -16,7 +19,9 @@ pub mod results;
 pub mod runs;
 pub mod sessions;
 pub mod shards;
+pub mod sightings;
 mod sql;
+pub mod steps;
 pub mod suites;
 pub mod tokens;
 pub mod uploads;

@@ -1,15 +1,16 @@
 //! Each run's outcomes, as sets of test ids.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use gfxboard::model::{OutcomeSets, RunId, Status};
+use gfxboard::model::{Dictionary, Names, OutcomeSets, RunId, Status, Tally};
 use serde::{Deserialize, Serialize};
 
 use super::Connection;
 use super::column::{FromRow, Row};
-use super::dictionary::Dictionary;
+use super::dictionary;
 use super::packed::{Stretches, pack, unpack};
 use super::runs::Revision;
 use super::sql::sql;
@@ -26,29 +27,24 @@ pub struct Outcomes {
 }
 
 impl Outcomes {
-    /// The id of a test that the run holds.
-    pub fn find(&self, name: &str, dictionary: &Dictionary) -> Option<u32> {
-        let own = self.own_names.find(name).map(|id| FIRST_OWN_ID + id);
-        own.or_else(|| dictionary.find(name)).filter(|&id| self.sets.present.contains(id))
+    pub fn names<'a>(&'a self, dictionary: &'a Dictionary) -> Names<'a> {
+        Names { shared: dictionary, own: &self.own_names, first_own: FIRST_OWN_ID }
     }
 
-    pub fn name<'a>(&'a self, test: u32, dictionary: &'a Dictionary) -> &'a str {
-        let (holder, id) = self.locate(test, dictionary);
-        holder.name(id).unwrap_or_default()
-    }
-
-    pub fn group<'a>(&'a self, test: u32, dictionary: &'a Dictionary) -> &'a str {
-        let (holder, id) = self.locate(test, dictionary);
-        holder.group(id).unwrap_or_default()
-    }
-
-    fn locate<'a>(&'a self, test: u32, dictionary: &'a Dictionary) -> (&'a Dictionary, u32) {
-        test.checked_sub(FIRST_OWN_ID).map_or((dictionary, test), |id| (&self.own_names, id))
+    /// The sets as they compare with a branch run's: own names that the dictionary has gained since take its ids.
+    pub fn aligned_with(&self, dictionary: &Dictionary) -> Cow<'_, OutcomeSets> {
+        let shared_id = |own| dictionary.find(self.own_names.name(own)?);
+        if (0..self.own_names.len()).all(|own| shared_id(own).is_none()) {
+            return Cow::Borrowed(&self.sets);
+        }
+        Cow::Owned(self.sets.renumbered(|test| test.checked_sub(FIRST_OWN_ID).and_then(shared_id).unwrap_or(test)))
     }
 
     fn weight(&self) -> usize {
         let sets = self.sets.exceptions.values().chain([&self.sets.present]);
-        512 + self.own_names.weight() + sets.map(roaring::RoaringBitmap::serialized_size).sum::<usize>()
+        512 + dictionary::weight(&self.own_names)
+            + 32 * self.sets.retried.len()
+            + sets.map(roaring::RoaringBitmap::serialized_size).sum::<usize>()
     }
 }
 
@@ -56,14 +52,19 @@ impl Outcomes {
 struct Packed {
     present: Stretches,
     exceptions: Vec<(Status, Stretches)>,
+    retried: Vec<(u32, Tally)>,
 }
 
 pub(super) fn pack_sets(sets: &OutcomeSets) -> Result<Vec<u8>> {
     let exceptions = sets.exceptions.iter().map(|(&status, tests)| (status, Stretches::new(tests))).collect();
-    pack(&Packed { present: Stretches::new(&sets.present), exceptions })
+    pack(&Packed {
+        present: Stretches::new(&sets.present),
+        exceptions,
+        retried: sets.retried.clone().into_iter().collect(),
+    })
 }
 
-pub(super) async fn replace(db: &mut Connection, run: RunId, sets: Vec<u8>, own_names: Option<Vec<u8>>) -> Result<()> {
+pub(super) async fn replace(db: &mut Connection, run: RunId, sets: &[u8], own_names: Option<&[u8]>) -> Result<()> {
     sql("INSERT INTO run_outcomes (run_id, body, own_names) VALUES ($1, $2, $3)
          ON CONFLICT (run_id) DO UPDATE SET body = excluded.body, own_names = excluded.own_names")
     .bind(run)
@@ -75,15 +76,18 @@ pub(super) async fn replace(db: &mut Connection, run: RunId, sets: Vec<u8>, own_
 
 impl FromRow for (Revision, Outcomes) {
     fn from_row(row: &Row) -> Result<Self> {
-        let Packed { present, exceptions } = unpack(&row.get::<Vec<u8>>("body")?)?;
+        let Packed { present, exceptions, retried } = unpack(&row.get::<Vec<u8>>("body")?)?;
         let exceptions = exceptions.iter().map(|(status, tests)| Ok((*status, tests.ids()?))).collect::<Result<_>>()?;
         let mut own_names = Dictionary::default();
         if let Some(chunk) = row.optional::<Vec<u8>>("own_names")? {
-            own_names.extend_from_chunk(&chunk)?;
+            dictionary::extend(&mut own_names, &chunk)?;
         }
         Ok((
             Revision::from_row(row)?,
-            Outcomes { sets: OutcomeSets { present: present.ids()?, exceptions }, own_names },
+            Outcomes {
+                sets: OutcomeSets { present: present.ids()?, exceptions, retried: retried.into_iter().collect() },
+                own_names,
+            },
         ))
     }
 }

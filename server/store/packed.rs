@@ -1,8 +1,8 @@
-//! The one encoding of blobs in the database: a format version, then MessagePack under zstd.
+//! The encoding of blobs in the database: a format version, then MessagePack under zstd.
 //!
 //! MessagePack names its fields, so a type can gain one without a new version.
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use roaring::RoaringBitmap;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -23,10 +23,24 @@ pub fn pack_bytes(bytes: &[u8]) -> Result<Vec<u8>> {
 }
 
 pub fn unpack_bytes(blob: &[u8]) -> Result<Vec<u8>> {
-    match blob {
-        [VERSION, compressed @ ..] => Ok(zstd::decode_all(compressed)?),
-        _ => bail!("stored data has a format that this version does not know; upgrade gfxboard-server"),
-    }
+    Ok(zstd::decode_all(content(blob)?)?)
+}
+
+/// For sets that are read by the thousand and are too small to gain from zstd: roaring's own portable format.
+pub fn pack_small_set(ids: &RoaringBitmap) -> Vec<u8> {
+    let (mut ids, mut blob) = (ids.clone(), vec![VERSION]);
+    ids.optimize();
+    ids.serialize_into(&mut blob).expect("a Vec takes every write");
+    blob
+}
+
+pub fn unpack_small_set(blob: &[u8]) -> Result<RoaringBitmap> {
+    Ok(RoaringBitmap::deserialize_from(content(blob)?)?)
+}
+
+fn content(blob: &[u8]) -> Result<&[u8]> {
+    blob.strip_prefix(&[VERSION])
+        .context("stored data has a format that this version does not know; upgrade gfxboard-server")
 }
 
 /// A set of test ids as stretches of consecutive ones. Small numbers of one kind side by side compress best.

@@ -70,7 +70,7 @@ fn cut<T: Serialize>(
     Ok(pages)
 }
 
-pub(super) async fn replace(db: &mut Connection, run: RunId, pages: Vec<Page>) -> Result<()> {
+pub(super) async fn replace(db: &mut Connection, run: RunId, pages: &[Page]) -> Result<()> {
     sql("DELETE FROM run_pages WHERE run_id = $1").bind(run).execute(db).await?;
     for page in pages {
         sql("INSERT INTO run_pages (run_id, content, first_test, last_test, body) VALUES ($1, $2, $3, $4, $5)")
@@ -78,7 +78,7 @@ pub(super) async fn replace(db: &mut Connection, run: RunId, pages: Vec<Page>) -
             .bind(page.content)
             .bind(page.first_test)
             .bind(page.last_test)
-            .bind(page.body)
+            .bind(&page.body)
             .execute(db)
             .await?;
     }

@@ -81,8 +81,8 @@ pub async fn get(db: &mut Connection, id: ProjectId) -> Result<Project> {
 }
 
 /// Makes other writers to the project, on any server, wait for this transaction.
-pub async fn lock(db: &mut Connection, id: ProjectId) -> Result<()> {
-    sql("SELECT id FROM projects WHERE id = $1").bind(id).locking().execute(db).await
+pub async fn lock(db: &mut Connection, id: ProjectId) -> Result<Project> {
+    sql("SELECT * FROM projects WHERE id = $1").bind(id).locking().one(db).await
 }
 
 pub async fn note_branch(db: &mut Connection, project: ProjectId, branch: &Branch) -> Result<()> {
@@ -102,4 +102,12 @@ pub async fn branches(db: &mut Connection, project: ProjectId, limit: u32) -> Re
     .bind(limit)
     .all(db)
     .await
+}
+
+/// The branch that pages open on, or `None` if there is none yet.
+pub async fn main_branch(db: &mut Connection, project: &Project) -> Result<Option<Branch>> {
+    match &project.settings.default_branch {
+        Some(branch) => Ok(Some(branch.clone())),
+        None => Ok(branches(db, project.id, 1).await?.pop()),
+    }
 }

@@ -1,13 +1,17 @@
 //! Runs, without their tests.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use anyhow::Result;
 use gfxboard::ancestry::Commit;
-use gfxboard::api::Summary;
+use gfxboard::api::{RunRef, Summary};
+use gfxboard::judge::flakiness;
 use gfxboard::model::{Arch, Branch, CommitId, Environment, RunContext, RunId, SuiteName, Variant};
 use jiff::Timestamp;
 
 use super::Connection;
 use super::column::{FromRow, Json, Row};
+use super::lineage::Fit;
 use super::projects::ProjectId;
 use super::sql::sql;
 use super::suites::{SuiteId, VariantId};
@@ -38,6 +42,10 @@ pub struct Run {
     pub id: RunId,
     pub revision: u32,
     pub filing: Filing,
+    /// Its commit's position, for a branch run.
+    pub position: Option<i64>,
+    /// For any other run, the commits at which its baseline may be, nearest first.
+    pub bases: Vec<CommitId>,
     pub context: RunContext,
     pub summary: Summary,
 }
@@ -45,6 +53,14 @@ pub struct Run {
 impl Run {
     pub fn at_revision(&self) -> Revision {
         Revision { id: self.id, number: self.revision }
+    }
+
+    pub fn place(&self) -> Option<Place> {
+        self.position.map(|position| Place { position, run: self.id })
+    }
+
+    pub fn reference(&self) -> RunRef {
+        RunRef { id: self.id, commit: self.context.commit.clone(), ran_at: self.context.ran_at }
     }
 }
 
@@ -61,6 +77,8 @@ impl FromRow for Run {
                 suite: row.get("suite_id")?,
                 variant: row.get("variant_id")?,
             },
+            position: row.optional("position")?,
+            bases: row.get::<Json<_>>("bases")?.0,
             context: RunContext {
                 suite: row.get("suite")?,
                 variant: Variant::from_row(row)?,
@@ -85,15 +103,18 @@ pub struct NewRun<'a> {
     pub context: &'a RunContext,
     /// Its commit's position, for a branch run.
     pub position: Option<i64>,
+    pub bases: &'a [CommitId],
     pub shard_key: Option<&'a str>,
     pub summary: &'a Summary,
 }
 
 pub async fn insert(db: &mut Connection, run: NewRun<'_>) -> Result<RunId> {
-    let NewRun { filing, context, position, shard_key, summary } = run;
+    let NewRun { filing, context, position, bases, shard_key, summary } = run;
     sql("INSERT INTO runs (project_id, suite_id, variant_id, commit_id, position, purpose, scope, branch, pr, head, base,
-                           shard_key, ran_at, state, link, environment, summary, revision)
-         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, 1) RETURNING id")
+                           shard_key, ran_at, state, link, environment, summary, complete, executed, conditions, bases,
+                           revision)
+         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, 1)
+         RETURNING id")
     .bind(filing.project)
     .bind(filing.suite)
     .bind(filing.variant)
@@ -111,6 +132,10 @@ pub async fn insert(db: &mut Connection, run: NewRun<'_>) -> Result<RunId> {
     .bind(&context.link)
     .bind(Json(&context.environment))
     .bind(Json(summary))
+    .bind(summary.complete)
+    .bind(summary.counts.executed())
+    .bind(flakiness::conditions(&context.commit, &context.environment))
+    .bind(Json(bases))
     .one(db)
     .await
 }
@@ -122,28 +147,44 @@ pub async fn revise(
     environment: &Environment,
     ran_at: Timestamp,
 ) -> Result<()> {
-    sql("UPDATE runs SET revision = revision + 1, state = $2, summary = $3, environment = $4, ran_at = $5 WHERE id = $1")
-        .bind(id)
-        .bind(summary.state)
-        .bind(Json(summary))
-        .bind(Json(environment))
-        .bind(ran_at)
-        .execute(db)
-        .await
+    sql("UPDATE runs SET revision = revision + 1, state = $2, summary = $3, environment = $4, ran_at = $5,
+                         complete = $6, executed = $7 WHERE id = $1")
+    .bind(id)
+    .bind(summary.state)
+    .bind(Json(summary))
+    .bind(Json(environment))
+    .bind(ran_at)
+    .bind(summary.complete)
+    .bind(summary.counts.executed())
+    .execute(db)
+    .await
 }
 
-/// Moves a commit's branch runs to its new position.
-pub async fn follow_commit(db: &mut Connection, project: ProjectId, commit: &Commit) -> Result<()> {
-    sql("UPDATE runs SET position = $3 WHERE project_id = $1 AND commit_id = $2 AND position <> $3")
+/// Moves a commit's branch runs to its new position, and returns them.
+pub async fn follow_commit(db: &mut Connection, project: ProjectId, commit: &Commit) -> Result<Vec<RunId>> {
+    sql("UPDATE runs SET position = $3 WHERE project_id = $1 AND commit_id = $2 AND position <> $3 RETURNING id")
         .bind(project)
         .bind(&commit.id)
         .bind(commit.position)
-        .execute(db)
+        .all(db)
         .await
 }
 
 pub async fn get(db: &mut Connection, id: RunId) -> Result<Option<Run>> {
     sql(SELECT).push("WHERE runs.id = $_", id).optional(db).await
+}
+
+pub async fn get_some(db: &mut Connection, id: Option<RunId>) -> Result<Option<Run>> {
+    Ok(many(db, id.as_slice()).await?.into_values().next())
+}
+
+pub async fn many(db: &mut Connection, ids: &[RunId]) -> Result<BTreeMap<RunId, Run>> {
+    let mut found = BTreeMap::new();
+    for batch in Vec::from_iter(BTreeSet::from_iter(ids)).chunks(512) {
+        let runs = sql(SELECT).push_text("WHERE runs.id IN").push_list(batch).all::<Run>(db).await?;
+        found.extend(runs.into_iter().map(|run| (run.id, run)));
+    }
+    Ok(found)
 }
 
 pub async fn with_shard_key(
@@ -189,20 +230,18 @@ pub async fn list(db: &mut Connection, project: ProjectId, filter: &Filter, limi
         .await
 }
 
-/// For each suite and variant, the last full run of the branch's newest commit that has one.
-pub async fn latest(db: &mut Connection, project: ProjectId, branch: &Branch) -> Result<Vec<Run>> {
-    sql(SELECT)
-        .push_text(
-            "WHERE runs.id IN (
-                 SELECT (SELECT id FROM runs WHERE variant_id = variants.id AND branch = $2 AND purpose = 'branch'
-                         AND scope = 'full' ORDER BY position DESC, id DESC LIMIT 1)
-                 FROM suites JOIN variants ON variants.suite_id = suites.id WHERE suites.project_id = $1
-             )",
-        )
+/// For each suite and variant, in that order, the last fit run of the branch's newest commit that has one.
+pub async fn latest(db: &mut Connection, project: ProjectId, branch: &Branch, fit: Fit) -> Result<Vec<Run>> {
+    let latest = sql(SELECT)
+        .push_text("WHERE runs.id IN (SELECT (SELECT id FROM runs WHERE variant_id = variants.id AND branch = $2 AND")
+        .push_text(fit.condition())
+        .push_text("ORDER BY position DESC, id DESC LIMIT 1)")
+        .push_text("FROM suites JOIN variants ON variants.suite_id = suites.id WHERE suites.project_id = $1)")
         .bind(project)
-        .bind(branch)
-        .all(db)
-        .await
+        .bind(branch);
+    let mut runs = latest.all::<Run>(db).await?;
+    runs.sort_by(|a, b| (&a.context.suite, &a.context.variant).cmp(&(&b.context.suite, &b.context.variant)));
+    Ok(runs)
 }
 
 /// A branch run's place in history, which is its commit's and then its order of arrival.
@@ -218,6 +257,7 @@ pub struct Entry {
     pub place: Place,
     pub variant: VariantId,
     pub commit: CommitId,
+    pub conditions: i64,
     pub ran_at: Timestamp,
 }
 
@@ -229,6 +269,7 @@ impl FromRow for Entry {
             place: Place { position: row.get("position")?, run: revision.id },
             variant: row.get("variant_id")?,
             commit: row.get("commit_id")?,
+            conditions: row.get("conditions")?,
             ran_at: row.get("ran_at")?,
         })
     }
@@ -249,7 +290,7 @@ pub async fn history(
     before: Option<Place>,
     limit: u32,
 ) -> Result<Vec<Entry>> {
-    let select = sql("SELECT id, revision, position, variant_id, commit_id, ran_at FROM runs
+    let select = sql("SELECT id, revision, position, variant_id, commit_id, conditions, ran_at FROM runs
                       WHERE purpose = 'branch' AND state NOT IN ('cancelled', 'infra_error', 'build_failed')");
     match line {
         Line::Suite(suite) => select.push("AND suite_id = $_", suite),

@@ -12,7 +12,7 @@ use super::session::SignInPage;
 use super::{Frame, words};
 use crate::access::Caller;
 use crate::error::Result;
-use crate::http::links;
+use crate::links;
 
 #[derive(Template, WebTemplate)]
 #[template(path = "error.html")]

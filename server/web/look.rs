@@ -1,5 +1,6 @@
 //! How states and outcomes look. Each has a sign and a word, so that colour is never the only signal.
 
+use gfxboard::judge::{Conclusion, FindingKind};
 use gfxboard::model::{FailureKind, Outcome, RunState, Status};
 
 use crate::store::runs::Run;
@@ -40,6 +41,30 @@ pub fn status(status: Status) -> Look {
         Some(FailureKind::Crash) => "crash",
     };
     Look { word, ..plain }
+}
+
+pub fn conclusion(conclusion: Conclusion) -> Look {
+    match conclusion {
+        Conclusion::Failure => look("bad", "✕", "failure"),
+        Conclusion::ActionRequired => look("doubt", "!", "action required"),
+        // Not green: its excused failures are failures still.
+        Conclusion::Success => look("expected", "✓", "success"),
+    }
+}
+
+pub fn finding(kind: FindingKind) -> Look {
+    match kind {
+        FindingKind::NewFailure => look("bad", "✕", "new failure"),
+        FindingKind::LostCoverage => look("doubt", "!", "lost coverage"),
+        FindingKind::Accepted => look("expected", "✓", "accepted"),
+        FindingKind::AlreadyFailing => look("idle", "✕", "already failing"),
+        FindingKind::KnownIssue => look("expected", "✕", "known issue"),
+        FindingKind::KnownFlaky => look("flaky", "≈", "known flaky"),
+        FindingKind::BecameFlaky => look("flaky", "≈", "newly flaky"),
+        FindingKind::BecameXfail => look("expected", "x", "now xfail"),
+        FindingKind::Gone => look("idle", "–", "gone"),
+        FindingKind::Fixed => look("good", "✓", "fixed"),
+    }
 }
 
 /// Green is kept for a pass on real hardware in which most tests executed.

@@ -10,8 +10,9 @@ use super::{Frame, look, words};
 use crate::access::Caller;
 use crate::error::Result;
 use crate::history::{matrix, runs};
+use crate::http::AppState;
 use crate::http::extract::{Here, InProject, Query};
-use crate::http::{AppState, links};
+use crate::links;
 use crate::store::projects::Project;
 use crate::store::runs::Run;
 

@@ -3,17 +3,21 @@
 use askama::Template;
 use askama_web::WebTemplate;
 use axum::extract::State;
-use gfxboard::api::ResultItem;
+use gfxboard::api::{Finding, ResultItem, Verdict};
 
 use super::{Frame, look, words};
 use crate::access::Caller;
 use crate::error::Result;
 use crate::history::{results, runs};
+use crate::http::AppState;
 use crate::http::extract::{Here, InRun, Query};
-use crate::http::{AppState, links};
+use crate::links;
 use crate::store::projects::Project;
 use crate::store::runs::Run;
 use crate::store::uploads::File;
+use crate::verdict::{self, FindingsQuery};
+
+const FINDINGS_SHOWN: u32 = 30;
 
 #[derive(Template, WebTemplate)]
 #[template(path = "run.html")]
@@ -25,6 +29,8 @@ pub struct RunPage {
     results: Vec<ResultItem>,
     next: Option<String>,
     files: Vec<File>,
+    verdict: Verdict,
+    findings: Vec<Finding>,
 }
 
 impl RunPage {
@@ -41,13 +47,19 @@ pub async fn page(
     here: Here,
 ) -> Result<RunPage> {
     let slice = results::list(&app.store, &run, &query).await?;
+    let files = runs::files(&app.store, &run).await?;
+    let db = &mut app.store.read().await?;
+    let judgement = verdict::judge(&app, db, &project, run).await?;
+    let first = FindingsQuery { limit: Some(FINDINGS_SHOWN), ..FindingsQuery::default() };
     Ok(RunPage {
+        findings: judgement.findings(&app.store, db, &first).await?.items,
+        verdict: judgement.summary(),
+        run: judgement.run,
         frame: Frame::about(caller, &project),
-        files: runs::files(&app.store, &run).await?,
+        files,
         results: slice.items,
         next: slice.next.map(|cursor| here.at_cursor(cursor)),
         project,
-        run,
         query,
     })
 }

@@ -13,7 +13,8 @@ use crate::access::{Caller, Secret, sign_in};
 use crate::app::App;
 use crate::error::Result;
 use crate::http::extract::Path;
-use crate::http::{AppState, SESSION_COOKIE, links};
+use crate::http::{AppState, SESSION_COOKIE};
+use crate::links;
 
 #[derive(Template, WebTemplate)]
 #[template(path = "sign_in.html")]

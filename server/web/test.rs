@@ -14,8 +14,9 @@ use crate::access::Caller;
 use crate::error::{Error, Result};
 use crate::history::results;
 use crate::history::test::{self, Cursor, Strip};
+use crate::http::AppState;
 use crate::http::extract::{Here, InProject, Query};
-use crate::http::{AppState, links};
+use crate::links;
 use crate::store::projects::Project;
 use crate::store::runs::Run;
 

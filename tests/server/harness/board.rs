@@ -9,7 +9,7 @@ use serde_json::Value;
 use sqlx::{AssertSqlSafe, Connection, PgConnection};
 use tempfile::TempDir;
 
-use super::{Answer, commit};
+use super::{Answer, commit, letters};
 
 pub const PROJECT: &str = "rccl";
 
@@ -150,6 +150,37 @@ impl Board {
 
     pub async fn upload(&self, query: &str, report: impl Into<reqwest::Body>) -> Value {
         self.try_upload(query, report).await.json(201)
+    }
+
+    /// Uploads [`letters`] as a run of the numbered commit, whose parent is the number before.
+    pub async fn push(&self, number: u32, tests: &str, query: &str) -> Value {
+        self.upload(&format!("commit={}&parents={}&{query}", commit(number), commit(number - 1)), letters(tests)).await
+    }
+
+    /// Uploads [`letters`] as a run of a pull request on top of the numbered commit.
+    pub async fn propose(&self, base: u32, tests: &str, query: &str) -> Value {
+        let commits = format!("commit={}&head={}&base={}", commit(7001), commit(7000), commit(base));
+        self.upload(&format!("pr=7&{commits}&{query}"), letters(tests)).await
+    }
+
+    pub async fn verdict(&self, run: &Value) -> Value {
+        self.get(&format!("/api/v1/runs/{}/verdict", run["id"])).await.json(200)
+    }
+
+    pub async fn findings(&self, run: &Value) -> Vec<Value> {
+        self.list(&format!("/api/v1/runs/{}/findings?limit=2", run["id"])).await
+    }
+
+    /// A run's verdict in a line, such as `failure: new_failure t0, fixed t1`.
+    pub async fn judged(&self, run: &Value) -> String {
+        let text = |value: &Value| value.as_str().unwrap().to_owned();
+        let finding = |finding: &Value| format!("{} {}", text(&finding["kind"]), text(&finding["test"]));
+        let findings: Vec<_> = self.findings(run).await.iter().map(finding).collect();
+        format!("{}: {}", text(&self.verdict(run).await["conclusion"]), findings.join(", ")).trim_end().to_owned()
+    }
+
+    pub async fn send_json(&self, method: Method, address: &str, body: &Value) -> Answer {
+        Answer::to(self.anonymous(method, address).bearer_auth(&self.token).json(body)).await
     }
 
     pub fn stored_files(&self) -> usize {

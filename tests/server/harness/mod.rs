@@ -8,4 +8,4 @@ mod reports;
 pub use answer::Answer;
 pub use board::{Board, Engine, PROJECT, succeed};
 pub use git::Repository;
-pub use reports::{commit, gtest_xml, sum};
+pub use reports::{commit, gtest_xml, letters, sum};

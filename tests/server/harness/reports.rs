@@ -48,3 +48,25 @@ pub fn gtest_xml(tests: &[(&str, Option<&str>)]) -> String {
     }
     text + "</testsuite></testsuites>"
 }
+
+/// A native report with one letter for each of the tests `t0`, `t1` and so on.
+///
+/// `.` passes, `F` and `G` fail in two ways, `C` crashes, `~` is flaky, `s` skips, `!` did not run and `_` is absent.
+pub fn letters(letters: &str) -> String {
+    let result = |(index, letter)| {
+        let (outcome, kind, message) = match letter {
+            '.' => ("pass", None, String::new()),
+            'F' => ("fail", Some("assertion"), format!("lane differs at 0x7f00{index:08x}")),
+            'G' => ("fail", Some("assertion"), "hipErrorNoDevice".to_owned()),
+            'C' => ("fail", Some("crash"), String::new()),
+            '~' => ("flaky", None, String::new()),
+            's' => ("skip", None, format!("needs {} GPUs", 2 + index / 2)),
+            '!' => ("not_run", None, String::new()),
+            '_' => return None,
+            other => panic!("{other} stands for no outcome"),
+        };
+        Some(serde_json::json!({"test": format!("t{index}"), "outcome": outcome, "kind": kind, "message": message}))
+    };
+    serde_json::json!({"gfxboard": 1, "results": letters.char_indices().filter_map(result).collect::<Vec<_>>()})
+        .to_string()
+}

@@ -1,0 +1,221 @@
+//! Whether a test fails by chance on one variant, judged from that variant's branch runs.
+
+use foldhash::{HashMap, HashSet};
+use roaring::RoaringBitmap;
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use crate::model::{CommitId, Environment, Outcome, OutcomeSets, Tally};
+
+/// How many runs back to look. A window of days would leave a nightly variant with almost nothing.
+pub const WINDOW: u32 = 300;
+/// Failures in more consecutive runs than this are a breakage that was mended, and not bad luck.
+const LONGEST_BLIP: usize = 2;
+/// Roughly the chance that a given change breaks a given test. Luck that is rarer than this is the worse explanation.
+const RAREST_LUCK: f64 = 1e-4;
+/// A test whose latest passes would be rarer than this at its old rate has been mended.
+const RAREST_CALM: f64 = 1e-3;
+
+/// One branch run.
+#[derive(Clone, Copy)]
+pub struct Sample<'a> {
+    pub sets: &'a OutcomeSets,
+    /// See [`conditions`].
+    pub conditions: i64,
+}
+
+/// A digest of what decides a run's outcomes, chance aside: its commit and its node's software.
+pub fn conditions(commit: &CommitId, environment: &Environment) -> i64 {
+    let software = environment.iter().filter(|(key, _)| super::is_software(key));
+    let digest = software.fold(Sha256::new_with_prefix(commit.as_str()), |digest, (key, value)| {
+        digest.chain_update(format!("\n{key}:{value}"))
+    });
+    digest.finalize()[..8].iter().fold(0, |number, &byte| number << 8 | i64::from(byte))
+}
+
+/// The evidence that a test is flaky. Runs in which it was plainly broken are left out.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Flakiness {
+    pub runs: u32,
+    /// The runs in which at least one attempt failed.
+    pub troubled_runs: u32,
+    pub attempts: u32,
+    pub failed_attempts: u32,
+    /// Whether it has crashed or hung by chance.
+    pub severe: bool,
+    /// The most attempts that it has failed in a row, in each of two runs.
+    #[serde(skip)]
+    usual_streak: u32,
+}
+
+#[derive(Clone, Copy)]
+struct Observation {
+    tally: Tally,
+    conditions: i64,
+}
+
+impl Observation {
+    fn failed(&self) -> bool {
+        self.tally.failed == self.tally.attempts
+    }
+}
+
+/// Takes history oldest first. Returns `None` unless there is evidence of flakiness, which is one of:
+/// a pass and a failure in one run, or in runs under equal conditions; or two brief failures that ended by themselves.
+pub fn assess(test: u32, history: &[Sample<'_>]) -> Option<Flakiness> {
+    let observe = |sample: &Sample<'_>| Observation { tally: sample.sets.tally(test), conditions: sample.conditions };
+    let seen: Vec<_> = history.iter().map(observe).filter(|seen| seen.tally.attempts > 0).collect();
+    if seen.iter().all(|seen| seen.tally.failed == 0) {
+        return None;
+    }
+    let passed_under: HashSet<_> = seen.iter().filter(|seen| !seen.failed()).map(|seen| seen.conditions).collect();
+
+    let (mut counted, mut blips) = (Vec::new(), 0);
+    let mut stretches = seen.chunk_by(|first, second| first.failed() == second.failed()).peekable();
+    while let Some(stretch) = stretches.next() {
+        let is_blip = stretch[0].failed() && stretch.len() <= LONGEST_BLIP && stretches.peek().is_some();
+        blips += u32::from(is_blip);
+        counted.extend(stretch.iter().filter(|seen| is_blip || passed_under.contains(&seen.conditions)));
+    }
+    let is_contradiction = |seen: &&Observation| seen.tally.failed > 0 && passed_under.contains(&seen.conditions);
+    if blips < 2 && !counted.iter().any(is_contradiction) {
+        return None;
+    }
+
+    let (troubled, calm) = counted.split_at(counted.iter().rposition(|seen| seen.tally.failed > 0)? + 1);
+    let before = Flakiness::of(troubled);
+    let chance_of_calm = streak_chance(before.runs - before.troubled_runs + 1, before.runs, Flakiness::of(calm).runs);
+    (chance_of_calm >= RAREST_CALM).then(|| Flakiness::of(&counted))
+}
+
+/// Every test that [`assess`] could find flaky, found by set operations alone.
+pub fn suspects(history: &[Sample<'_>]) -> RoaringBitmap {
+    let [mut suspects, mut broke, mut failed_before] = [(); 3].map(|()| RoaringBitmap::new());
+    let mut first_under = HashMap::<i64, RoaringBitmap>::default();
+    for sample in history {
+        let failing = sample.sets.failing();
+        let breaks = &failing - &failed_before;
+        suspects |= (&breaks & &broke) | sample.sets.with_outcome(Outcome::Flaky);
+        broke |= breaks;
+        match first_under.get(&sample.conditions) {
+            Some(first) => suspects |= first ^ &failing,
+            None => drop(first_under.insert(sample.conditions, failing.clone())),
+        }
+        failed_before = failing;
+    }
+    suspects
+}
+
+impl Flakiness {
+    fn of(seen: &[&Observation]) -> Self {
+        let mut streaks: Vec<_> = seen.iter().filter(|seen| seen.failed()).map(|seen| seen.tally.failed).collect();
+        streaks.sort_unstable();
+        let start = Self { usual_streak: streaks.iter().nth_back(1).copied().unwrap_or(0), ..Self::default() };
+        seen.iter().fold(start, |sum, Observation { tally, .. }| Self {
+            runs: sum.runs + 1,
+            troubled_runs: sum.troubled_runs + u32::from(tally.failed > 0),
+            attempts: sum.attempts + tally.attempts,
+            failed_attempts: sum.failed_attempts + tally.failed,
+            severe: sum.severe || tally.severe,
+            ..sum
+        })
+    }
+
+    /// The share of attempts that fail.
+    pub fn rate(self) -> f64 {
+        f64::from(self.failed_attempts) / f64::from(self.attempts)
+    }
+
+    /// Wilson's 95% lower bound on the share of troubled runs, by which 30 in 100 ranks above 1 in 2.
+    pub fn confidence(self) -> f64 {
+        const Z: f64 = 1.96;
+        let (runs, share) = (f64::from(self.runs), f64::from(self.troubled_runs) / f64::from(self.runs));
+        let margin = Z * (share * (1.0 - share) / runs + Z * Z / (4.0 * runs * runs)).sqrt();
+        (share + Z * Z / (2.0 * runs) - margin) / (1.0 + Z * Z / runs)
+    }
+
+    /// Whether luck like its past luck accounts for a run in which every attempt failed.
+    pub fn explains(self, failure: Tally) -> bool {
+        // Some tests fail every retry once something has gone wrong, which a rate per attempt does not foresee.
+        let is_usual = failure.failed <= self.usual_streak;
+        (self.severe || !failure.severe)
+            && (is_usual || streak_chance(self.failed_attempts, self.attempts, failure.failed) >= RAREST_LUCK)
+    }
+}
+
+/// The chance of `length` hits in a row after `hits` in `trials`. It allows for a small sample's doubt about the rate.
+fn streak_chance(hits: u32, trials: u32, length: u32) -> f64 {
+    (0..length).map(|index| f64::from(hits + index) / f64::from(trials + 1 + index)).product()
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::super::tests::sets_of;
+    use super::*;
+
+    /// One letter for each run, as [`sets_of`] reads it. A run after `=` has the conditions of the one before.
+    fn judge<T>(story: &str, ask: impl Fn(&[Sample<'_>]) -> T) -> T {
+        let (mut runs, mut conditions) = (Vec::new(), 0);
+        for letter in story.chars() {
+            conditions += if letter == '=' { -1 } else { 1 };
+            runs.extend((letter != '=').then(|| (sets_of(&letter.to_string()), conditions)));
+        }
+        ask(&runs.iter().map(|(sets, conditions)| Sample { sets, conditions: *conditions }).collect::<Vec<_>>())
+    }
+
+    fn flakiness(story: &str) -> Option<Flakiness> {
+        judge(story, |history| assess(0, history))
+    }
+
+    fn in_a_row(failed: u32) -> Tally {
+        Tally { attempts: failed, failed, severe: false }
+    }
+
+    #[test]
+    fn breakages_that_were_mended_are_not_flakiness() {
+        for story in ["....", "FFFF", "..F..", "..FF..", ".FFF..FFFF.", "..F..F", "F.", ".FsFs.", "s=F"] {
+            assert_eq!(flakiness(story), None, "{story}");
+        }
+    }
+
+    #[test]
+    fn contradictions_and_repeated_blips_are() {
+        for (story, troubled_runs, runs) in [(".~.", 1, 3), (".=F", 1, 2), (".F..F.", 2, 6), ("F.FF.FFFF.", 3, 6)] {
+            let found = flakiness(story).expect(story);
+            assert_eq!((found.troubled_runs, found.runs), (troubled_runs, runs), "{story}");
+        }
+    }
+
+    #[test]
+    fn a_long_calm_ends_it() {
+        assert!(flakiness(&format!("{}...", "~.".repeat(10))).is_some());
+        assert_eq!(flakiness(&format!("{}{}", "~.".repeat(10), ".".repeat(30))), None);
+    }
+
+    #[test]
+    fn a_rate_explains_only_so_many_failures_in_a_row() {
+        let (rare, common) =
+            (flakiness(&format!("{}~", ".".repeat(99))).unwrap(), flakiness(&"..~".repeat(20)).unwrap());
+        assert!(rare.explains(in_a_row(1)) && !rare.explains(in_a_row(3)));
+        assert!(common.explains(in_a_row(4)) && !common.explains(in_a_row(10)));
+        assert!(common.confidence() > flakiness(".~").unwrap().confidence());
+    }
+
+    #[test]
+    fn flaky_assertions_do_not_explain_a_crash() {
+        let crash = Tally { severe: true, ..in_a_row(1) };
+        assert!(!flakiness(".F.F.").unwrap().explains(crash));
+        assert!(flakiness(".C.F.").unwrap().explains(crash));
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn no_flaky_test_escapes_suspicion(story in "(=?[..FFs_~x]){0,12}") {
+            prop_assert!(flakiness(&story).is_none() || judge(&story, |history| suspects(history).contains(0)));
+        }
+    }
+}

@@ -1,0 +1,73 @@
+//! Verdicts, and what maintainers say about them.
+
+use axum::Json;
+use axum::extract::State;
+use axum::http::StatusCode;
+use gfxboard::api::{Accept, Declared, Finding, KnownIssueItem, Page, Verdict};
+
+use crate::access::Caller;
+use crate::error::Result;
+use crate::http::AppState;
+use crate::http::extract::{Body, Here, InProject, InRun, Path, Query};
+use crate::store::declarations::Declaration;
+use crate::triage::{self, Checked, known_issues};
+use crate::verdict::{self, FindingsQuery};
+
+pub async fn verdict(State(app): AppState, InRun(project, run): InRun) -> Result<Json<Verdict>> {
+    Ok(Json(verdict::judge(&app, &mut app.store.read().await?, &project, run).await?.summary()))
+}
+
+pub async fn findings(
+    State(app): AppState,
+    InRun(project, run): InRun,
+    Query(query): Query<FindingsQuery>,
+    here: Here,
+) -> Result<Json<Page<Finding>>> {
+    let db = &mut app.store.read().await?;
+    let findings = verdict::judge(&app, db, &project, run).await?.findings(&app.store, db, &query).await?;
+    Ok(super::page(&here, findings, |mut finding| {
+        for link in finding.links.iter_mut().filter(|link| link.url.starts_with('/')) {
+            link.url = here.absolute(&link.url);
+        }
+        finding
+    }))
+}
+
+pub async fn accept(
+    State(app): AppState,
+    caller: Caller,
+    InRun(project, run): InRun,
+    Body(request): Body<Accept>,
+) -> Result<(StatusCode, Json<Verdict>)> {
+    let by = &caller.maintainer(&project)?.name;
+    Ok((StatusCode::CREATED, Json(triage::accept(&app, &project, run, by, request).await?.summary())))
+}
+
+pub async fn known_issues(State(app): AppState, InProject(project): InProject) -> Result<Json<Page<KnownIssueItem>>> {
+    Ok(Json(Page { items: known_issues::list(&app, &project).await?, next: None }))
+}
+
+pub async fn declared<T: Declaration>(
+    State(app): AppState,
+    InProject(project): InProject,
+) -> Result<Json<Page<Declared<T>>>> {
+    Ok(Json(Page { items: triage::declared(&app.store, &project).await?, next: None }))
+}
+
+pub async fn declare<T: Checked>(
+    State(app): AppState,
+    caller: Caller,
+    InProject(project): InProject,
+    Body(body): Body<T>,
+) -> Result<(StatusCode, Json<Declared<T>>)> {
+    Ok((StatusCode::CREATED, Json(triage::declare(&app.store, &project, caller.maintainer(&project)?, &body).await?)))
+}
+
+pub async fn withdraw<T: Declaration>(
+    State(app): AppState,
+    caller: Caller,
+    InProject(project): InProject,
+    Path((_, id)): Path<(String, i64)>,
+) -> Result<Json<Declared<T>>> {
+    Ok(Json(triage::withdraw(&app.store, &project, caller.maintainer(&project)?, id).await?))
+}

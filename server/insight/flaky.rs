@@ -1,0 +1,37 @@
+//! The tests that fail by chance.
+
+use gfxboard::api::FlakyTest;
+use gfxboard::judge::flakiness::{self, WINDOW};
+use tokio::task::block_in_place;
+
+use super::Query;
+use crate::error::Result;
+use crate::history::Slice;
+use crate::store::Store;
+use crate::store::projects::Project;
+use crate::verdict::window::Window;
+
+/// Worst first.
+pub async fn list(store: &Store, project: &Project, query: &Query) -> Result<Slice<FlakyTest, usize>> {
+    let db = &mut store.read().await?;
+    let latest = super::latest(store, db, project, query).await?;
+    let mut found = Vec::new();
+    for site in latest.iter().filter(|site| query.wants(site)) {
+        let window =
+            Window::latest(store, db, &site.run, &site.branch, query.runs.unwrap_or(WINDOW).min(WINDOW)).await?;
+        block_in_place(|| {
+            let history = window.samples();
+            let assess = |test| {
+                flakiness::assess(test, &history).map(|flakiness| (flakiness.confidence(), flakiness, site, test))
+            };
+            found.extend(flakiness::suspects(&history).into_iter().filter_map(assess));
+        });
+    }
+    found.sort_by(|first, second| second.0.total_cmp(&first.0));
+    Ok(query.slice(found).map(|(_, flakiness, site, test)| FlakyTest {
+        test: site.names().name(test).to_owned(),
+        site: site.site(),
+        rate: flakiness.rate(),
+        flakiness,
+    }))
+}

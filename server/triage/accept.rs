@@ -1,0 +1,45 @@
+//! Lets a maintainer accept findings for one commit.
+
+use gfxboard::api::Accept;
+use gfxboard::judge::{Acceptance, Subject};
+use jiff::Timestamp;
+
+use crate::app::App;
+use crate::error::{Error, Result};
+use crate::store::acceptances::{self, Accepted};
+use crate::store::projects::Project;
+use crate::store::runs::Run;
+use crate::verdict::{self, Judgement};
+
+/// It covers only findings that the run has now, so a rerun that breaks more still blocks. Returns the new verdict.
+pub async fn accept(app: &App, project: &Project, run: Run, by: &str, request: Accept) -> Result<Judgement> {
+    let Accept { kind, test, reason } = request;
+    super::check_text("reason", &reason)?;
+    if !kind.blocks() {
+        return Err(Error::invalid("only a `new_failure` or `lost_coverage` blocks, and so needs accepting"));
+    }
+    let mut db = app.store.write().await?;
+    let before = verdict::judge(app, &mut db, project, run).await?;
+    let findings =
+        before.verdict.findings.iter().filter(|finding| finding.kind() == kind && finding.subject != Subject::Build);
+    let names = findings
+        .map(|finding| before.name(finding.subject))
+        .filter(|name| test.as_deref().is_none_or(|test| test == *name));
+    let acceptance = Acceptance { kind, names: names.map(str::to_owned).collect() };
+    if acceptance.names.is_empty() {
+        return Err(Error::Unprocessable(format!(
+            "run {} has no such `{kind}` to accept; see its findings, and note that a broken build cannot be accepted",
+            before.run.id
+        )));
+    }
+    acceptances::insert(
+        &mut db,
+        &before.run,
+        &Accepted { acceptance, reason, made_by: by.to_owned() },
+        Timestamp::now(),
+    )
+    .await?;
+    let after = verdict::judge(app, &mut db, project, before.run).await?;
+    db.commit().await?;
+    Ok(after)
+}

@@ -1,0 +1,79 @@
+//! Chooses the branch run that a run is judged against. It is always of the same suite and variant.
+
+use gfxboard::model::{Branch, CommitId, Purpose, RunId};
+
+use crate::error::Result;
+use crate::store::lineage::{self, Fit, Search, Stop};
+use crate::store::projects::{self, Project};
+use crate::store::runs::{self, Run};
+use crate::store::{Connection, commits};
+
+pub struct Baseline {
+    pub run: Run,
+    /// How many commits it is behind the base, or `None` if time chose it for want of ancestry.
+    pub behind: Option<u32>,
+}
+
+pub async fn find(db: &mut Connection, project: &Project, run: &Run, fit: Fit) -> Result<Option<Baseline>> {
+    let found = match (run.context.purpose, &run.context.branch) {
+        (Purpose::Branch, Some(branch)) => before_branch_run(db, run, branch, fit).await?,
+        _ => at_base(db, project, run, fit).await?,
+    };
+    let Some((id, behind)) = found else { return Ok(None) };
+    Ok(runs::get(db, id).await?.map(|run| Baseline { run, behind }))
+}
+
+type Found = Option<(RunId, Option<u32>)>;
+
+/// The branch's own run comes first, or a failure that a topic branch saw first would never be new to the main one.
+async fn before_branch_run(db: &mut Connection, run: &Run, branch: &Branch, fit: Fit) -> Result<Found> {
+    let search = Search { filing: run.filing, fit, start: &run.context.commit, before: Some(run.id) };
+    let mut stop = lineage::nearest(db, &search, Some(branch)).await?;
+    if stop.as_ref().is_some_and(|stop| stop.run.is_none()) {
+        stop = lineage::nearest(db, &search, None).await?;
+    }
+    match stop {
+        Some(stop) => conclude(db, run, branch, fit, &stop, 0).await,
+        None => Ok(None),
+    }
+}
+
+async fn at_base(db: &mut Connection, project: &Project, run: &Run, fit: Fit) -> Result<Found> {
+    let Some(main) = projects::main_branch(db, project).await? else { return Ok(None) };
+    let Some((skipped, start)) = first_known(db, run).await? else {
+        let position = run.context.ran_at.as_microsecond();
+        return Ok(lineage::last_before(db, run.filing.variant, &main, fit, position).await?.map(|id| (id, None)));
+    };
+    let search = Search { filing: run.filing, fit, start, before: None };
+    let stops = [lineage::nearest(db, &search, Some(&main)).await?, lineage::nearest(db, &search, None).await?];
+    // Of two as near, the main branch's run is the one with history behind it.
+    let Some(stop) = stops.into_iter().flatten().min_by_key(|stop| (stop.run.is_none(), stop.distance)) else {
+        return Ok(None);
+    };
+    let branch = match stop.run {
+        Some(_) => main,
+        None => lineage::branch_of(db, run.filing, start).await?.unwrap_or(main),
+    };
+    conclude(db, run, &branch, fit, &stop, skipped).await
+}
+
+/// The nearest of a run's bases that a branch run has named, and how many come before it.
+pub async fn first_known<'a>(db: &mut Connection, run: &'a Run) -> Result<Option<(u32, &'a CommitId)>> {
+    let known = commits::with_ids(db, run.filing.project, &Vec::from_iter(&run.bases)).await?;
+    Ok((0..).zip(&run.bases).find(|(_, base)| known.contains_key(base)))
+}
+
+/// Time is asked only about what lies beyond known ancestry, so a commit that was force-pushed away is never chosen.
+async fn conclude(
+    db: &mut Connection,
+    run: &Run,
+    branch: &Branch,
+    fit: Fit,
+    stop: &Stop,
+    skipped: u32,
+) -> Result<Found> {
+    Ok(match stop.run {
+        Some(id) => Some((id, Some(skipped + stop.distance))),
+        None => lineage::last_before(db, run.filing.variant, branch, fit, stop.position).await?.map(|id| (id, None)),
+    })
+}

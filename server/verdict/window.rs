@@ -1,0 +1,52 @@
+//! A variant's recent branch runs, which are the only evidence of flakiness.
+
+use std::sync::Arc;
+
+use gfxboard::judge::flakiness::{Sample, WINDOW};
+use gfxboard::model::{Branch, RunId};
+
+use crate::error::Result;
+use crate::store::outcomes::Outcomes;
+use crate::store::projects::{self, Project};
+use crate::store::runs::{self, Entry, Line, Place, Run};
+use crate::store::{Connection, Store};
+
+/// Newest first.
+#[derive(Default)]
+pub struct Window(pub Vec<(Entry, Arc<Outcomes>)>);
+
+impl Window {
+    /// The runs up to and including a branch run. A young branch inherits the main branch's from before it began.
+    pub async fn up_to(store: &Store, db: &mut Connection, project: &Project, last: &Run) -> Result<Self> {
+        let (Some(branch), Some(position)) = (&last.context.branch, last.position) else { return Ok(Self::default()) };
+        let just_after = Place { position, run: RunId(last.id.0 + 1) };
+        let mut entries =
+            runs::history(db, Line::Variant(last.filing.variant), branch, Some(just_after), WINDOW).await?;
+        let room = WINDOW - u32::try_from(entries.len()).unwrap_or(WINDOW);
+        if let (1.., Some(main)) = (room, projects::main_branch(db, project).await?.filter(|main| main != branch)) {
+            let start = entries.last().map(|oldest| oldest.place);
+            entries.extend(runs::history(db, Line::Variant(last.filing.variant), &main, start, room).await?);
+        }
+        Self::open(store, db, entries).await
+    }
+
+    /// The branch's newest runs on a run's variant.
+    pub async fn latest(store: &Store, db: &mut Connection, like: &Run, branch: &Branch, length: u32) -> Result<Self> {
+        let entries = runs::history(db, Line::Variant(like.filing.variant), branch, None, length).await?;
+        Self::open(store, db, entries).await
+    }
+
+    async fn open(store: &Store, db: &mut Connection, entries: Vec<Entry>) -> Result<Self> {
+        let revisions: Vec<_> = entries.iter().map(|entry| entry.revision).collect();
+        Ok(Self(entries.into_iter().zip(store.outcomes.many(db, &revisions).await?).collect()))
+    }
+
+    /// Oldest first.
+    pub fn samples(&self) -> Vec<Sample<'_>> {
+        self.0
+            .iter()
+            .rev()
+            .map(|(entry, outcomes)| Sample { sets: &outcomes.sets, conditions: entry.conditions })
+            .collect()
+    }
+}
