@@ -9,6 +9,7 @@ pub mod interrupt;
 pub mod judge;
 pub mod model;
 pub mod report;
+pub mod schedule;
 pub mod suite;
 
 /// Makes a property test try the same cases in every run.

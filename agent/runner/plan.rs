@@ -102,7 +102,11 @@ impl<'a> Plan<'a> {
                 return Err(JobError::ParamValue { name: name.clone(), value: value.clone(), allowed });
             }
             if param.tag {
-                insert(&mut self.variant.tags, name.as_str(), if value.is_empty() { "(empty)" } else { value })?;
+                insert(
+                    &mut self.variant.tags,
+                    name.as_str(),
+                    if value.is_empty() { Variant::EMPTY_VALUE } else { value },
+                )?;
             }
         }
         Ok(())

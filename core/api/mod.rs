@@ -2,6 +2,7 @@
 
 pub mod fleet;
 mod insight;
+mod jobs;
 mod responses;
 mod summary;
 mod upload;
@@ -11,6 +12,7 @@ pub use insight::{
     Affected, Cause, CurrentFailure, Disagreement, FlakyTest, Gap, Nature, Onset, Sighting, Site, SkipReason, SlowTest,
     Tests,
 };
+pub use jobs::{GpuEvent, Job, JobRequest, JobTry, Node, Queue, RerunRequest};
 pub use responses::{File, HistoryItem, Matrix, MatrixCell, Page, Problem, Project, Run};
 pub use summary::{ResultItem, Summary};
 pub use upload::{FileRole, InvalidShard, InvalidUpload, Shard, UploadQuery};

@@ -14,7 +14,7 @@ pub mod test_name;
 mod variant;
 
 pub use dictionary::{Dictionary, Names};
-pub use job::{JobId, NodeLabel, NodeName, Trust};
+pub use job::{GitRef, JobId, JobSpec, JobState, NodeLabel, NodeName, Priority, Trust, TryEnd};
 pub use label::{Branch, CommitId, InvalidLabel, ProjectName, SuiteName};
 pub use name_table::NameTable;
 pub use outcome::{Counts, FailureKind, Outcome, Status};

@@ -64,6 +64,15 @@ pub struct Variant {
 impl Variant {
     /// The tag that names the emulator, when no hardware ran the code.
     pub const EMULATOR_TAG: &str = "emulator";
+    /// The value of the tag for a parameter that was set to nothing.
+    pub const EMPTY_VALUE: &str = "(empty)";
+
+    /// Whether a run of this variant is what a job for another asked for. A suite's probes may have added tags.
+    pub fn fulfils(&self, wanted: &Self) -> bool {
+        self.arch == wanted.arch
+            && self.is_emulated() == wanted.is_emulated()
+            && wanted.tags.iter().all(|(key, value)| self.tags.get(key) == Some(value))
+    }
 
     pub fn is_emulated(&self) -> bool {
         self.tags.contains_key(Self::EMULATOR_TAG)

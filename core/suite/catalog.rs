@@ -78,10 +78,11 @@ fn parse(text: &str, path: &Path, origin: Origin) -> Result<Definition, LoadErro
     Ok(Definition { origin, ..definition })
 }
 
-fn read_text(path: &Path) -> io::Result<String> {
+/// Reads a small file that a person wrote, however their editor saved it.
+pub fn read_text(path: &Path) -> io::Result<String> {
     let mut file = File::open(path)?.take(MAX_FILE_BYTES);
     let text = io::read_to_string(DecodeReaderBytesBuilder::new().strip_bom(true).build(&mut file));
-    if file.limit() == 0 { Err(io::Error::other("a suite definition must be smaller than 1 MiB")) } else { text }
+    if file.limit() == 0 { Err(io::Error::other("the file must be smaller than 1 MiB")) } else { text }
 }
 
 fn definition_files(folder: &Path) -> Result<Vec<PathBuf>, LoadError> {

@@ -146,6 +146,11 @@ impl Definition {
         self.archs.is_empty() || names(&self.archs, arch)
     }
 
+    /// Whether a tag's value is found on the node.
+    pub fn probes_tag(&self, key: &str) -> bool {
+        self.probes.iter().filter_map(|probe| probe.tag.as_ref()).any(|tag| tag.as_str().eq_ignore_ascii_case(key))
+    }
+
     /// Why an `empty` run is expected on this arch, if it is.
     pub fn expects_empty(&self, arch: &Arch) -> Option<&str> {
         self.expect_empty.iter().find(|entry| names(&entry.archs, arch)).map(|entry| entry.reason.as_str())

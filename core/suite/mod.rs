@@ -6,7 +6,7 @@ mod rules;
 mod steps;
 mod values;
 
-pub use catalog::{Catalog, LoadError};
+pub use catalog::{Catalog, LoadError, read_text};
 pub use definition::{Definition, Emulator, ExpectEmpty, Origin, Param};
 pub use rules::{Pattern, Rewrite, Rules};
 pub use steps::{BuildFailure, BuildStep, Framework, Prerequisite, Probe, TestStep};

@@ -19,6 +19,11 @@ use crate::model::{Report, Scope, test_name};
 pub struct Pattern(#[schemars(with = "String")] WildMatch);
 
 impl Pattern {
+    /// For text that is not a test's name, such as a branch or an address.
+    pub fn matches_whole(&self, text: &str) -> bool {
+        self.0.matches(text)
+    }
+
     /// A pattern need not spell out a name's scope or ordinal.
     pub fn matches(&self, name: &str) -> bool {
         let shared = test_name::without_ordinal(name);

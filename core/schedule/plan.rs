@@ -1,0 +1,72 @@
+//! What a project runs, and when.
+
+use std::collections::BTreeSet;
+
+use jiff::civil::Time;
+use jiff::tz::Offset;
+use jiff::{SignedDuration, Timestamp};
+use serde::{Deserialize, Serialize};
+
+use crate::model::{Arch, Branch, NodeLabel, SuiteName, Tags};
+use crate::suite::Pattern;
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Plan {
+    /// The branches to watch, such as `release/*`. With none, the default branch.
+    pub branches: Vec<Pattern>,
+    /// When nightly runs start, in UTC.
+    pub nightly_at: Time,
+    pub run: Vec<PlannedRun>,
+}
+
+impl Default for Plan {
+    fn default() -> Self {
+        Self { branches: Vec::new(), nightly_at: Time::constant(2, 0, 0, 0), run: Vec::new() }
+    }
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct PlannedRun {
+    pub suite: SuiteName,
+    /// It can be left out for a suite that has only one.
+    #[serde(default)]
+    pub archs: Vec<Arch>,
+    #[serde(default)]
+    pub tags: Tags,
+    #[serde(default)]
+    pub labels: BTreeSet<NodeLabel>,
+    #[serde(default = "every_change")]
+    pub on: BTreeSet<Occasion>,
+}
+
+fn every_change() -> BTreeSet<Occasion> {
+    [Occasion::PullRequest, Occasion::Push].into()
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Occasion {
+    PullRequest,
+    Push,
+    Nightly,
+}
+
+impl Plan {
+    pub fn runs_on(&self, occasion: Occasion) -> impl Iterator<Item = &PlannedRun> {
+        self.run.iter().filter(move |run| run.on.contains(&occasion))
+    }
+
+    pub fn watches(&self, branch: &Branch, default: Option<&Branch>) -> bool {
+        let is_default = self.branches.is_empty() && default == Some(branch);
+        is_default || self.branches.iter().any(|pattern| pattern.matches_whole(branch.as_str()))
+    }
+
+    /// Whether a night has begun since `last`. Nights that were missed count as one.
+    pub fn is_night_due(&self, last: Timestamp, now: Timestamp) -> bool {
+        let since_start = Offset::UTC.to_datetime(now).time().duration_since(self.nightly_at);
+        let day = SignedDuration::from_hours(if since_start.is_negative() { 24 } else { 0 });
+        now.duration_since(last) > since_start + day
+    }
+}
