@@ -4,6 +4,7 @@ use gfxboard::model::WebLink;
 use gfxboard::suite::Catalog;
 
 use crate::ingest::Capacity;
+use crate::queue::Fleet;
 use crate::store::Store;
 use crate::verdict::signatures::SignatureCache;
 
@@ -12,6 +13,7 @@ pub struct App {
     pub suites: Catalog,
     pub capacity: Capacity,
     pub signatures: SignatureCache,
+    pub fleet: Fleet,
     /// The address by which users reach the server, where the `Host` header cannot tell.
     pub public_url: Option<WebLink>,
 }

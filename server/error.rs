@@ -13,6 +13,14 @@ pub enum Error {
     Forbidden(String),
     #[error("{0}")]
     NotFound(String),
+    /// The request does not fit the state that things are in.
+    #[error("{0}")]
+    Conflict(String),
+    /// What the request is about is over, for good.
+    #[error("{0}")]
+    Gone(String),
+    #[error("{0}")]
+    UpgradeRequired(String),
     /// The request is well formed, but its content cannot be taken.
     #[error("{0}")]
     Unprocessable(String),

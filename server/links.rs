@@ -1,6 +1,6 @@
 //! The paths of pages and files.
 
-use gfxboard::model::{Outcome, ProjectName, RunId, SuiteName};
+use gfxboard::model::{JobId, NodeName, Outcome, ProjectName, RunId, SuiteName};
 
 use crate::store::uploads::FileId;
 
@@ -25,6 +25,14 @@ pub fn test(name: &ProjectName, suite: &SuiteName, test: &str, run: RunId) -> St
     let mut query = url::form_urlencoded::Serializer::new(String::new());
     query.append_pair("suite", suite.as_str()).append_pair("test", test);
     format!("{}/test?{}&run={run}", project(name), query.finish())
+}
+
+pub fn job(id: JobId) -> String {
+    format!("/jobs/{id}")
+}
+
+pub fn node(name: &NodeName) -> String {
+    format!("/nodes/{name}")
 }
 
 pub fn sign_in(code: &str) -> String {

@@ -12,6 +12,7 @@ mod http;
 mod ingest;
 mod insight;
 mod links;
+mod queue;
 mod store;
 mod triage;
 mod verdict;

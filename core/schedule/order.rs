@@ -61,6 +61,8 @@ pub struct Claimant<'a> {
     pub offer: Offer<'a>,
     /// The arch of each free GPU.
     pub free: &'a [Arch],
+    /// Whether it has no room for a job that leases no GPU.
+    pub gpu_jobs_only: bool,
 }
 
 #[derive(Debug, Default)]
@@ -84,7 +86,10 @@ pub fn choose<'a>(
     for job in queue {
         let Needs { arch, gpus, .. } = &job.needs;
         let free = claimant.free.iter().filter(|free| *free == arch).count();
-        let is_out_of_reach = *gpus > 0 && (free == 0 || choice.reserve.iter().any(|held| held.needs.arch == *arch));
+        let is_out_of_reach = match gpus {
+            0 => claimant.gpu_jobs_only,
+            _ => free == 0 || choice.reserve.iter().any(|held| held.needs.arch == *arch),
+        };
         if is_out_of_reach || job.shuns(claimant.name, now) || claimant.offer.check(&job.needs).is_err() {
             continue;
         }

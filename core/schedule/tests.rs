@@ -56,7 +56,8 @@ fn start_of_wide_job(node_count: usize, width: u8, lengths: &[i64], priority: Pr
                 let mut ranked: Vec<_> = queue.iter().collect();
                 ranked.sort_by_key(|job| job.rank());
                 let free = vec![cards[0].arch.clone(); busy.iter().filter(|until| **until <= now).count()];
-                let claimant = Claimant { name: &name, offer: offer(&abilities, &cards), free: &free };
+                let claimant =
+                    Claimant { name: &name, offer: offer(&abilities, &cards), free: &free, gpu_jobs_only: false };
                 let choice = choose(claimant, ranked, minute(now), PATIENCE);
                 let taken = choice.take.map(|job| job.id);
                 if !choice.reserve.is_empty() {
@@ -94,6 +95,7 @@ proptest! {
         cards in prop::collection::vec(select(ARCHS), 0..5),
         busy in 0..3usize,
         untrusted: bool,
+        gpu_jobs_only: bool,
     ) {
         let mut queue: Vec<_> = (0..).zip(jobs).map(|(id, (arch, gpus, priority, queued, trusted))| {
             let mut job = job(id, arch, gpus, priority, queued);
@@ -103,10 +105,12 @@ proptest! {
         queue.sort_by_key(Waiting::rank);
         let (abilities, cards) = (Abilities { untrusted, ..Abilities::default() }, gpus(&cards));
         let free: Vec<_> = cards.iter().skip(busy).map(|gpu| gpu.arch.clone()).collect();
-        let claimant = Claimant { name: &"n".parse().unwrap(), offer: offer(&abilities, &cards), free: &free };
+        let name = &"n".parse().unwrap();
+        let claimant = Claimant { name, offer: offer(&abilities, &cards), free: &free, gpu_jobs_only };
 
         let fits = |job: &&Waiting| {
             (untrusted || job.needs.trust == Trust::Trusted)
+                && (job.needs.gpus > 0 || !gpu_jobs_only)
                 && free.iter().filter(|arch| **arch == job.needs.arch).count() >= job.needs.gpus.into()
         };
         let best = queue.iter().filter(fits).min_by_key(|job| (std::cmp::Reverse(job.priority), job.queued_at, job.id));

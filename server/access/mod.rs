@@ -1,9 +1,11 @@
 //! Who is calling, and what they may do.
 
+mod fleet;
 mod secret;
 pub mod sign_in;
 pub mod tokens;
 
+pub use fleet::{Agent, Requester};
 use gfxboard::model::{ProjectName, Purpose, RunId};
 pub use secret::Secret;
 

@@ -1,5 +1,7 @@
 //! The JSON API.
 
+mod agent;
+mod fleet;
 mod insight;
 mod projects;
 mod runs;
@@ -54,6 +56,8 @@ pub fn router() -> Router<Arc<App>> {
         .route("/v1/projects/{project}/gaps", get(insight::gaps))
         .route("/v1/projects/{project}/slowdowns", get(insight::slowdowns))
         .route("/v1/causes", get(insight::causes))
+        .merge(fleet::router())
+        .nest("/v1/agent", agent::router())
         .layer(RequestDecompressionLayer::new().pass_through_unaccepted(true))
         .method_not_allowed_fallback(async |method: Method| {
             problem(StatusCode::METHOD_NOT_ALLOWED, format!("this address does not take {method}; see docs/api.md"))

@@ -10,7 +10,7 @@ use axum::http::request::Parts;
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::IntoResponse;
 use futures_util::{StreamExt, TryStreamExt};
-use gfxboard::api::{FileRole, UploadQuery};
+use gfxboard::api::{self, FileRole, UploadQuery};
 use jiff::Timestamp;
 use tokio::sync::SemaphorePermit;
 
@@ -28,37 +28,53 @@ const DRAIN_FOR: Duration = Duration::from_secs(2);
 
 pub async fn upload(State(app): AppState, here: Here, request: Request) -> Result<impl IntoResponse> {
     let (mut parts, body) = request.into_parts();
-    let (project, mut upload, _place) = match admit(&app, &mut parts).await {
+    let admitted = admit(&app, &mut parts).await;
+    take(&app, &here, parts, body, admitted).await
+}
+
+/// Stores the body of an upload that was admitted, or answers with why it was not.
+pub(super) async fn take(
+    app: &Arc<App>,
+    here: &Here,
+    parts: Parts,
+    body: Body,
+    admitted: Result<(Project, Upload)>,
+) -> Result<(StatusCode, Json<api::Run>)> {
+    let ((project, mut upload), _place) = match admitted.and_then(|admitted| Ok((admitted, find_room(app, &parts)?))) {
         Ok(admitted) => admitted,
         Err(refusal) => {
             drain(&parts.headers, body).await;
             return Err(refusal);
         }
     };
-    upload.files = receive(&app, Request::from_parts(parts, body)).await?;
-    let (status, run) = match ingest::ingest(Arc::clone(&app), upload).await? {
+    upload.files = receive(app, Request::from_parts(parts, body)).await?;
+    let (status, run) = match ingest::ingest(Arc::clone(app), upload).await? {
         Accepted::Stored(run) => (StatusCode::CREATED, run),
         Accepted::Repeated(run) => (StatusCode::OK, run),
     };
-    Ok((status, Json(runs::show(&here, &project, run))))
+    Ok((status, Json(runs::show(here, &project, run))))
 }
 
 /// Everything that can be decided before the body is read.
-async fn admit<'a>(app: &'a Arc<App>, parts: &mut Parts) -> Result<(Project, Upload, SemaphorePermit<'a>)> {
+async fn admit(app: &Arc<App>, parts: &mut Parts) -> Result<(Project, Upload)> {
     let InProject(project) = InProject::from_request_parts(parts, app).await?;
     let caller = Caller::from_request_parts(parts, app).await?;
     let grant = caller.uploader(&project)?;
     let Query::<UploadQuery>(query) = Query::from_request_parts(parts, app).await?;
     let context = query.context(Timestamp::now()).map_err(Error::invalid)?;
     grant.check_purpose(context.purpose)?;
+    let idempotency_key = idempotency_key(&parts.headers)?;
+    let upload = Upload { project: project.id, query, context, idempotency_key, lease: None, files: Vec::new() };
+    Ok((project, upload))
+}
+
+fn find_room<'a>(app: &'a App, parts: &Parts) -> Result<SemaphorePermit<'a>> {
     if let Some(length) =
         parts.headers.get(header::CONTENT_LENGTH).and_then(|length| length.to_str().ok()?.parse().ok())
     {
         Spool::check_announced(length)?;
     }
-    let idempotency_key = idempotency_key(&parts.headers)?;
-    let upload = Upload { project: project.id, query, context, idempotency_key, files: Vec::new() };
-    Ok((project, upload, app.capacity.admit()?))
+    app.capacity.admit()
 }
 
 fn idempotency_key(headers: &HeaderMap) -> Result<Option<String>> {

@@ -12,7 +12,7 @@ use anyhow::Result;
 pub enum Command {
     /// Serve the dashboard and the API.
     Serve(serve::Arguments),
-    /// Add and list projects.
+    /// Add, change and list projects.
     #[command(subcommand)]
     Project(project::Command),
     /// Create, list and revoke tokens.

@@ -16,6 +16,7 @@ use crate::access::sign_in;
 use crate::app::App;
 use crate::http;
 use crate::ingest::Capacity;
+use crate::queue::{self, Fleet};
 use crate::store::{Location, Store};
 use crate::verdict::signatures::SignatureCache;
 
@@ -35,9 +36,11 @@ pub struct Arguments {
     /// A folder of suite definitions to know besides the built-in ones.
     #[arg(long, env = "GFXBOARD_SUITES", value_name = "DIR")]
     suites: Option<PathBuf>,
+    #[command(flatten)]
+    fleet: queue::Options,
 }
 
-pub async fn run(Arguments { location, listen, public_url, suites }: Arguments) -> Result<()> {
+pub async fn run(Arguments { location, listen, public_url, suites, fleet }: Arguments) -> Result<()> {
     let suites = Catalog::load(suites.as_deref())?;
     let store = Store::open(&location).await?;
     let listener = TcpListener::bind(&listen).await;
@@ -54,13 +57,16 @@ pub async fn run(Arguments { location, listen, public_url, suites }: Arguments) 
     }
     println!("gfxboard is listening on {address}");
 
+    let fleet = Fleet::new(fleet, &store, &suites, stopping.clone());
     let app = Arc::new(App {
         store,
         suites,
         capacity: Capacity::default(),
         signatures: SignatureCache::default(),
+        fleet,
         public_url,
     });
+    tokio::spawn(queue::run_loops(Arc::clone(&app)));
     let listener = listener.tap_io(|connection| {
         // Without this, an answer in two writes waits for the client's delayed acknowledgement.
         connection.set_nodelay(true).ok();

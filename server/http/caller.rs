@@ -7,7 +7,7 @@ use axum::http::header;
 use axum::http::request::Parts;
 use axum_extra::extract::CookieJar;
 
-use crate::access::{Caller, Secret, sign_in};
+use crate::access::{Agent, Caller, Secret, sign_in};
 use crate::app::App;
 use crate::error::{Error, Result};
 
@@ -29,6 +29,14 @@ impl FromRequestParts<Arc<App>> for Caller {
         };
         parts.extensions.insert(caller.clone());
         Ok(caller)
+    }
+}
+
+impl FromRequestParts<Arc<App>> for Agent {
+    type Rejection = Error;
+
+    async fn from_request_parts(parts: &mut Parts, app: &Arc<App>) -> Result<Self> {
+        Self::with_token(&app.store, bearer_token(parts).as_ref()).await
     }
 }
 

@@ -4,18 +4,20 @@ use std::convert::Infallible;
 use std::fmt::Display;
 use std::sync::Arc;
 
-use axum::body::Bytes;
 use axum::extract::{FromRequest, FromRequestParts, OriginalUri, Request};
 use axum::http::header;
 use axum::http::request::Parts;
-use gfxboard::model::{ProjectName, RunId};
+use gfxboard::model::{JobId, ProjectName, RunId};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use url::form_urlencoded;
 
+use super::body::RawBody;
 use crate::access::Caller;
 use crate::app::App;
 use crate::error::{Error, Result};
+use crate::store::jobs::Job;
+use crate::store::nodes::Node;
 use crate::store::projects::Project;
 use crate::store::runs::Run;
 
@@ -26,17 +28,19 @@ impl<T: DeserializeOwned, S: Sync> FromRequestParts<S> for Query<T> {
     type Rejection = Error;
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self> {
-        let query = retain_pairs(parts.uri.query(), |_, value| !value.is_empty()).finish();
-        serde_path_to_error::deserialize(serde_html_form::Deserializer::from_bytes(query.as_bytes())).map(Self).map_err(
-            |error| {
-                let cause = error.inner().to_string().replace(" field `", " parameter `");
-                match error.path().iter().next() {
-                    Some(parameter) => Error::Invalid(format!("`{parameter}`: {cause}")),
-                    None => Error::Invalid(format!("{cause}; add it to the query string")),
-                }
-            },
-        )
+        parse_pairs(parts.uri.query(), "the query string").map(Self)
     }
+}
+
+pub(super) fn parse_pairs<T: DeserializeOwned>(pairs: Option<&str>, place: &str) -> Result<T> {
+    let pairs = retain_pairs(pairs, |_, value| !value.is_empty()).finish();
+    serde_path_to_error::deserialize(serde_html_form::Deserializer::from_bytes(pairs.as_bytes())).map_err(|error| {
+        let cause = error.inner().to_string().replace(" field `", " parameter `");
+        match error.path().iter().next() {
+            Some(parameter) => Error::Invalid(format!("`{parameter}`: {cause}")),
+            None => Error::Invalid(format!("{cause}; add it to {place}")),
+        }
+    })
 }
 
 fn retain_pairs(
@@ -57,11 +61,7 @@ impl<T: DeserializeOwned, S: Send + Sync> FromRequest<S> for Body<T> {
     type Rejection = Error;
 
     async fn from_request(request: Request, state: &S) -> Result<Self> {
-        let bytes =
-            Bytes::from_request(request, state).await.map_err(|rejection| Error::Invalid(rejection.body_text()))?;
-        axum::Json::from_bytes(&bytes)
-            .map(|json| Self(json.0))
-            .map_err(|rejection| Error::Invalid(rejection.body_text()))
+        RawBody::from_request(request, state).await?.json().map(Self)
     }
 }
 
@@ -107,6 +107,32 @@ impl FromRequestParts<Arc<App>> for InRun {
         let caller = Caller::from_request_parts(parts, app).await?;
         let Path(Route { run }) = Path::from_request_parts(parts, app).await?;
         caller.run(&app.store, RunId(run)).await.map(|(project, run)| Self(project, run))
+    }
+}
+
+/// The route's `{job}`, which the caller may read.
+pub struct InJob(pub Project, pub Job);
+
+impl FromRequestParts<Arc<App>> for InJob {
+    type Rejection = Error;
+
+    async fn from_request_parts(parts: &mut Parts, app: &Arc<App>) -> Result<Self> {
+        let caller = Caller::from_request_parts(parts, app).await?;
+        let Path(job) = Path::from_request_parts(parts, app).await?;
+        caller.job(&app.store, JobId(job)).await.map(|(project, job)| Self(project, job))
+    }
+}
+
+/// The route's `{node}`, which the caller may see.
+pub struct OnNode(pub Node);
+
+impl FromRequestParts<Arc<App>> for OnNode {
+    type Rejection = Error;
+
+    async fn from_request_parts(parts: &mut Parts, app: &Arc<App>) -> Result<Self> {
+        let caller = Caller::from_request_parts(parts, app).await?;
+        let Path(name) = Path::from_request_parts(parts, app).await?;
+        caller.node(&app.store, &name).await.map(Self)
     }
 }
 

@@ -1,5 +1,6 @@
 //! The router, and what the API and the pages share about HTTP.
 
+pub mod body;
 mod caller;
 pub mod extract;
 mod problem;

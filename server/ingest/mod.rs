@@ -10,10 +10,12 @@ use std::sync::Arc;
 
 use anyhow::Context;
 pub use capacity::Capacity;
+use gfxboard::api::fleet::LeaseId;
 use gfxboard::api::{FileRole, UploadQuery};
 use gfxboard::model::{Report, RunContext};
 use gfxboard::report::{Cause, Merge, ReadError};
 use gfxboard::suite::{Definition, Rules};
+pub use record::record_without_files;
 use sha2::{Digest, Sha256};
 pub use spool::{Spool, SpooledFile};
 use tokio::task::{block_in_place, spawn_blocking};
@@ -29,12 +31,14 @@ pub struct Upload {
     pub query: UploadQuery,
     pub context: RunContext,
     pub idempotency_key: Option<String>,
+    /// Present when it is a job's result.
+    pub lease: Option<LeaseId>,
     pub files: Vec<SpooledFile>,
 }
 
 pub enum Accepted {
     Stored(Run),
-    /// An earlier upload with the same idempotency key made this run.
+    /// An earlier upload with the same idempotency key or lease made this run.
     Repeated(Run),
 }
 

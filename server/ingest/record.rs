@@ -1,7 +1,7 @@
 //! The one transaction that stores a run.
 
 use anyhow::Context;
-use gfxboard::api::Summary;
+use gfxboard::api::{Summary, UploadQuery};
 use gfxboard::model::{Dictionary, Purpose, Report, RunId};
 use gfxboard::suite::Rules;
 use jiff::Timestamp;
@@ -10,6 +10,8 @@ use tokio::task::block_in_place;
 use super::ancestry::Placement;
 use super::{Accepted, Upload, ancestry, shards};
 use crate::error::{Error, Result};
+use crate::queue;
+use crate::store::projects::{Project, ProjectId};
 use crate::store::results::{self, Packed};
 use crate::store::runs::{self, Filing, NewRun, Run};
 use crate::store::uploads::{self, Idempotency};
@@ -23,18 +25,48 @@ const MAX_NAME_BYTES: usize = 2 << 30;
 pub(super) async fn record(
     store: &Store,
     upload: &Upload,
-    mut report: Report,
+    report: Report,
     rules: Rules<'_>,
     idempotency: Option<&Idempotency>,
 ) -> Result<Accepted> {
-    let Upload { query, context, .. } = upload;
     let mut transaction = store.write().await?;
     let db = &mut transaction;
     let project = projects::lock(db, upload.project).await?;
     if let Some(run) = repeated(db, upload, idempotency).await? {
         return Ok(Accepted::Repeated(run));
     }
+    let run = write(store, db, &project, upload, report, rules, idempotency).await?;
+    if let Some(lease) = upload.lease {
+        queue::finish(db, lease, &run).await?;
+    }
+    transaction.commit().await?;
+    Ok(Accepted::Stored(run))
+}
 
+/// Stores a run that the server made itself. It joins the caller's transaction.
+pub async fn record_without_files(
+    store: &Store,
+    db: &mut Connection,
+    project: ProjectId,
+    query: UploadQuery,
+    report: Report,
+) -> Result<Run> {
+    let context = query.context(Timestamp::now()).map_err(Error::invalid)?;
+    let upload = Upload { project, query, context, idempotency_key: None, lease: None, files: Vec::new() };
+    let project = projects::lock(db, project).await?;
+    write(store, db, &project, &upload, report, Rules::default(), None).await
+}
+
+async fn write(
+    store: &Store,
+    db: &mut Connection,
+    project: &Project,
+    upload: &Upload,
+    mut report: Report,
+    rules: Rules<'_>,
+    idempotency: Option<&Idempotency>,
+) -> Result<Run> {
+    let Upload { query, context, .. } = upload;
     let suite = suites::find_or_insert(db, project.id, &context.suite).await?;
     let variant = suites::find_or_insert_variant(db, suite, &context.variant).await?;
     let filing = Filing { project: project.id, suite, variant };
@@ -71,15 +103,19 @@ pub(super) async fn record(
         uploads::insert_file(db, receipt, &file.name, file.role, &file.object).await?;
     }
     let run = stored(db, run).await?;
-    index::admit(store, db, &project, Arrival { run: &run, sets: &packed.sets, names: packed.names() }, &moved).await?;
+    index::admit(store, db, project, Arrival { run: &run, sets: &packed.sets, names: packed.names() }, &moved).await?;
     if context.purpose == Purpose::Branch {
         sightings::record(db, &run, block_in_place(|| signatures::sighted(&report))).await?;
     }
-    transaction.commit().await?;
-    Ok(Accepted::Stored(run))
+    Ok(run)
 }
 
 async fn repeated(db: &mut Connection, upload: &Upload, idempotency: Option<&Idempotency>) -> Result<Option<Run>> {
+    if let Some(lease) = upload.lease
+        && let Some(earlier) = queue::admit_result(db, lease).await?
+    {
+        return stored(db, earlier).await.map(Some);
+    }
     let Some(Idempotency { key, fingerprint }) = idempotency else { return Ok(None) };
     match uploads::with_key(db, upload.project, key).await? {
         None => Ok(None),

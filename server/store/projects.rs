@@ -35,7 +35,7 @@ pub struct Settings {
     pub simulated: bool,
 }
 
-fn github_repository(text: &str) -> Result<String, &'static str> {
+pub fn github_repository(text: &str) -> Result<String, &'static str> {
     let plain = |part: &str| !part.is_empty() && part.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c));
     let valid = text.split_once('/').is_some_and(|(owner, repository)| plain(owner) && plain(repository));
     valid.then(|| text.to_owned()).ok_or("write it like ROCm/rocm-systems")
@@ -66,6 +66,17 @@ pub async fn insert(db: &mut Connection, name: &ProjectName, settings: &Settings
     .bind(settings.simulated)
     .optional(db)
     .await
+}
+
+pub async fn update(db: &mut Connection, Project { id, settings, .. }: &Project) -> Result<()> {
+    sql("UPDATE projects SET repo = $2, github = $3, default_branch = $4, public = $5 WHERE id = $1")
+        .bind(id)
+        .bind(&settings.repo)
+        .bind(&settings.github)
+        .bind(&settings.default_branch)
+        .bind(settings.public)
+        .execute(db)
+        .await
 }
 
 pub async fn all(db: &mut Connection) -> Result<Vec<Project>> {

@@ -24,10 +24,18 @@ pub struct Arrival<'a> {
 }
 
 /// Records the arrival's own step, and mends those that it or the `moved` runs have come between or left.
-pub async fn admit(store: &Store, db: &mut Connection, project: &Project, arrival: Arrival<'_>, moved: &[RunId]) -> Result<()> {
+pub async fn admit(
+    store: &Store,
+    db: &mut Connection,
+    project: &Project,
+    arrival: Arrival<'_>,
+    moved: &[RunId],
+) -> Result<()> {
     let mut affected = BTreeSet::new();
     for run in runs::many(db, moved).await?.values().chain([arrival.run]) {
-        let (Scope::Full, Some(branch), Some(place)) = (run.context.scope, &run.context.branch, run.place()) else { continue };
+        let (Scope::Full, Some(branch), Some(place)) = (run.context.scope, &run.context.branch, run.place()) else {
+            continue;
+        };
         if run.id != arrival.run.id || run.revision > 1 {
             steps::delete(db, run.id).await?;
             affected.extend(steps::following(db, run.id).await?);
@@ -41,7 +49,8 @@ pub async fn admit(store: &Store, db: &mut Connection, project: &Project, arriva
         link(store, db, project, arrival.run, Some(arrival)).await?;
     }
     for run in runs::many(db, &Vec::from_iter(affected)).await?.values() {
-        link(store, db, project, run, Some(arrival).filter(|arrival| arrival.run.filing.suite == run.filing.suite)).await?;
+        link(store, db, project, run, Some(arrival).filter(|arrival| arrival.run.filing.suite == run.filing.suite))
+            .await?;
     }
     Ok(())
 }
@@ -61,7 +70,13 @@ pub async fn rebuild(store: &Store) -> Result<usize> {
 }
 
 /// `arrival` is given if it is of the run's suite, whose dictionary it may have added to.
-async fn link(store: &Store, db: &mut Connection, project: &Project, run: &Run, arrival: Option<Arrival<'_>>) -> Result<()> {
+async fn link(
+    store: &Store,
+    db: &mut Connection,
+    project: &Project,
+    run: &Run,
+    arrival: Option<Arrival<'_>>,
+) -> Result<()> {
     let previous = baseline::find(db, project, run, Fit::Baseline).await?.map(|baseline| baseline.run);
     let mut sets = [Cow::default(), Cow::default()];
     for (sets, run) in sets.iter_mut().zip([run].into_iter().chain(&previous)) {

@@ -13,7 +13,7 @@ pub struct Look {
     pub word: &'static str,
 }
 
-const fn look(tone: &'static str, sign: &'static str, word: &'static str) -> Look {
+pub const fn look(tone: &'static str, sign: &'static str, word: &'static str) -> Look {
     Look { tone, sign, word }
 }
 

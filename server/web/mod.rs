@@ -1,6 +1,7 @@
 //! The dashboard's pages.
 
 mod errors;
+mod fleet;
 mod grid;
 mod look;
 mod project;
@@ -35,6 +36,7 @@ pub fn router(app: Arc<App>) -> Router<Arc<App>> {
         .route("/sign-out", post(session::sign_out))
         .route("/assets/style.css", asset("text/css; charset=utf-8", include_str!("assets/style.css")))
         .route("/assets/icon.svg", asset("image/svg+xml", include_str!("assets/icon.svg")))
+        .merge(fleet::router())
         .fallback(async || {
             Error::NotFound("there is no page at this address; start again from the overview".to_owned())
         })

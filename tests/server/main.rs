@@ -25,6 +25,7 @@ mod history;
 mod insight;
 mod pages;
 mod provenance;
+mod queue;
 mod refusals;
 mod shards;
 mod storage;

@@ -51,6 +51,9 @@ pub struct Claim {
     pub lease: LeaseId,
     /// The arch of each healthy GPU that no job holds.
     pub free_gpus: Vec<Arch>,
+    /// Whether it already runs as many jobs that lease no GPU as it will.
+    #[serde(default)]
+    pub gpu_jobs_only: bool,
 }
 
 /// A job, with everything that it takes to run it.

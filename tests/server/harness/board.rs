@@ -27,7 +27,8 @@ pub struct Board {
     pub greeting: String,
     process: Child,
     folder: TempDir,
-    database_url: Option<String>,
+    /// What `serve` is given besides its folders and address.
+    options: Vec<String>,
     http: reqwest::Client,
 }
 
@@ -35,14 +36,14 @@ impl Board {
     pub async fn start(engine: Engine) -> Self {
         let folder = tempfile::tempdir().unwrap();
         std::fs::create_dir(folder.path().join("suites")).unwrap();
-        let database_url = match engine {
-            Engine::Sqlite => None,
-            Engine::Postgres => Some(create_database().await),
+        let options = match engine {
+            Engine::Sqlite => Vec::new(),
+            Engine::Postgres => vec![format!("--database-url={}", create_database().await)],
         };
-        let (process, url, greeting) = serve(folder.path(), database_url.as_deref(), "127.0.0.1:0");
+        let (process, url, greeting) = serve(folder.path(), &options, "127.0.0.1:0");
         let http = reqwest::Client::builder().no_proxy().tls_certs_only([]).pool_max_idle_per_host(0);
         let http = http.redirect(reqwest::redirect::Policy::none()).build().unwrap();
-        let mut board = Self { url, token: String::new(), greeting, process, folder, database_url, http };
+        let mut board = Self { url, token: String::new(), greeting, process, folder, options, http };
         board.admin(&["project", "add", PROJECT]);
         board.token = board.token(&["--role", "admin"]);
         board
@@ -58,12 +59,23 @@ impl Board {
     pub fn restart(&mut self) {
         self.kill();
         let address = self.url.trim_start_matches("http://");
-        (self.process, _, self.greeting) = serve(self.folder.path(), self.database_url.as_deref(), address);
+        (self.process, _, self.greeting) = serve(self.folder.path(), &self.options, address);
+    }
+
+    /// Restarts the server with further options, such as `--lease=1s`, which it keeps from then on.
+    pub fn restart_with(&mut self, options: &[&str]) {
+        self.options.extend(options.iter().map(ToString::to_string));
+        self.restart();
+    }
+
+    /// The folder of definitions, which the server reads as it starts.
+    pub fn suites(&self) -> PathBuf {
+        self.folder.path().join("suites")
     }
 
     pub fn define_suite(&mut self, name: &str, rules: &str) {
         let definition = format!("name = '{name}'\n{rules}\n[[test]]\nframework = 'junit'\nrun = 'true'\n");
-        std::fs::write(self.folder.path().join(format!("suites/{name}.toml")), definition).unwrap();
+        std::fs::write(self.suites().join(format!("{name}.toml")), definition).unwrap();
         self.restart();
     }
 
@@ -110,6 +122,10 @@ impl Board {
 
     pub async fn get(&self, address: &str) -> Answer {
         Answer::to(self.anonymous(Method::GET, address).bearer_auth(&self.token)).await
+    }
+
+    pub async fn post(&self, address: &str, body: &Value) -> Answer {
+        Answer::to(self.anonymous(Method::POST, address).bearer_auth(&self.token).json(body)).await
     }
 
     /// The JSON at a path under the project's API.
@@ -189,9 +205,9 @@ impl Board {
 
     /// Another server on the same database and folder, which ends when the guard is dropped.
     pub fn twin(&self) -> Self {
-        let (process, url, greeting) = serve(self.folder.path(), self.database_url.as_deref(), "127.0.0.1:0");
+        let (process, url, greeting) = serve(self.folder.path(), &self.options, "127.0.0.1:0");
         let (token, http) = (self.token.clone(), self.http.clone());
-        Self { url, token, greeting, process, folder: tempfile::tempdir().unwrap(), database_url: None, http }
+        Self { url, token, greeting, process, folder: tempfile::tempdir().unwrap(), options: Vec::new(), http }
     }
 }
 
@@ -215,14 +231,10 @@ fn isolated(program: &str) -> Command {
     command
 }
 
-fn serve(folder: &Path, database_url: Option<&str>, address: &str) -> (Child, String, String) {
+fn serve(folder: &Path, options: &[String], address: &str) -> (Child, String, String) {
     let mut server = isolated(env!("CARGO_BIN_EXE_gfxboard-server"));
     server.current_dir(folder).args(["serve", "--data", "data", "--suites", "suites", "--listen", address]);
-    let mut process = server
-        .args(database_url.iter().flat_map(|url| ["--database-url", url]))
-        .stdout(Stdio::piped())
-        .spawn()
-        .unwrap();
+    let mut process = server.args(options).stdout(Stdio::piped()).spawn().unwrap();
     let mut output = BufReader::new(process.stdout.as_mut().unwrap());
     let mut greeting = String::new();
     while !greeting.contains("listening on") {

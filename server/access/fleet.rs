@@ -1,0 +1,98 @@
+//! Who may see jobs and nodes, who may change them, and who may stand for a node.
+
+use gfxboard::model::{JobId, NodeName};
+
+use super::{Caller, NEEDS_TOKEN, Secret, live_token};
+use crate::error::{Error, Result};
+use crate::store::Store;
+use crate::store::jobs::{self, Job};
+use crate::store::nodes::{self, Node};
+use crate::store::projects::{self, Project};
+use crate::store::tokens::{Grant, Role, TokenId};
+
+/// A daemon's token.
+pub struct Agent {
+    pub token: TokenId,
+}
+
+impl Agent {
+    pub async fn with_token(store: &Store, token: Option<&Secret>) -> Result<Self> {
+        let token = live_token(store, token.ok_or(Error::Unauthenticated(NEEDS_TOKEN))?).await?;
+        if matches!(token.grant.role, Role::Agent | Role::Admin) {
+            return Ok(Self { token: token.id });
+        }
+        Err(Error::Forbidden(format!(
+            "the token `{}` may not stand for a node; make one with `gfxboard-server token create --role agent`",
+            token.grant.name
+        )))
+    }
+}
+
+/// Proof that a caller may spend the fleet's time on a project.
+#[derive(Clone, Copy)]
+pub struct Requester<'a> {
+    pub project: &'a Project,
+    pub name: &'a str,
+}
+
+impl Caller {
+    pub async fn job(&self, store: &Store, id: JobId) -> Result<(Project, Job)> {
+        let db = &mut store.read().await?;
+        if let Some(job) = jobs::get(db, id).await? {
+            let project = projects::get(db, job.project).await?;
+            if self.may_read(&project) {
+                return Ok((project, job));
+            }
+        }
+        Err(self
+            .hidden(format!("there is no job {id} that this token may see; check the number and the token's project")))
+    }
+
+    /// Nodes are never public, and a project's own are seen only by its readers.
+    pub async fn nodes(&self, store: &Store) -> Result<Vec<Node>> {
+        let grant = self.reader()?;
+        let mut all = nodes::all(&mut store.read().await?).await?;
+        all.retain(|node| grant.sees(node));
+        Ok(all)
+    }
+
+    pub async fn node(&self, store: &Store, name: &NodeName) -> Result<Node> {
+        let grant = self.reader()?;
+        let node = nodes::named(&mut store.read().await?, name).await?.filter(|node| grant.sees(node));
+        node.ok_or_else(|| {
+            Error::NotFound(format!("there is no node `{name}` that this token may see; check its name"))
+        })
+    }
+
+    pub fn requester<'a>(&'a self, project: &'a Project) -> Result<Requester<'a>> {
+        Ok(Requester { project, name: &self.maintainer(project)?.name })
+    }
+
+    /// Nodes, and the credentials that they fetch with, are shared by all projects.
+    pub fn check_operator(&self) -> Result<()> {
+        match self {
+            Self::Anonymous => Err(Error::Unauthenticated(NEEDS_TOKEN)),
+            Self::Holder(Grant { role: Role::Admin, project: None, .. }) => Ok(()),
+            Self::Holder(Grant { name, .. }) => Err(Error::Forbidden(format!(
+                "the token `{name}` may not do this; use one with the role `admin` and no --project"
+            ))),
+        }
+    }
+
+    pub fn reads_everything(&self) -> bool {
+        self.reader().is_ok_and(|grant| grant.project.is_none())
+    }
+
+    fn reader(&self) -> Result<&Grant> {
+        match self {
+            Self::Holder(grant) if grant.role != Role::Agent => Ok(grant),
+            _ => Err(self.hidden(String::new())),
+        }
+    }
+}
+
+impl Grant {
+    fn sees(&self, node: &Node) -> bool {
+        self.project.is_none() || node.project.is_none() || self.project == node.project
+    }
+}

@@ -1,0 +1,30 @@
+//! Jobs for the fleet: from what asks for them, through the nodes that claim them, to their runs.
+//!
+//! [`enqueue`] is the one way in, and `end::conclude` the one way out. Both work inside a caller's transaction. Every
+//! change to a job or its leases is made under its project's lock, which is all that keeps several servers apart.
+
+mod assignment;
+mod dispatch;
+mod end;
+pub mod leases;
+mod loops;
+pub mod nodes;
+mod options;
+mod remote;
+pub mod requests;
+pub mod settings;
+mod submit;
+mod sweep;
+pub mod view;
+mod watch;
+
+pub use dispatch::{Fleet, claim};
+pub use end::{admit_result, finish};
+pub use loops::run_loops;
+pub use options::Options;
+pub use submit::{NewJob, enqueue};
+
+/// An agent's text as it is stored: of bounded length, and without the NUL that PostgreSQL refuses.
+fn storable(text: &str) -> String {
+    text.chars().filter(|c| *c != '\0').take(4000).collect()
+}

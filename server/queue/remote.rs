@@ -1,0 +1,66 @@
+//! Asks a git repository where its branches are, with no clone.
+
+use std::collections::BTreeMap;
+use std::process::Stdio;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use gfxboard::model::{Branch, CommitId};
+use tokio::io::{AsyncRead, AsyncReadExt};
+use tokio::process::Command;
+
+const TIME_LIMIT: Duration = Duration::from_secs(30);
+const MAX_LISTING_BYTES: u64 = 32 << 20;
+const MAX_MESSAGE_BYTES: u64 = 2000;
+
+#[derive(Default)]
+pub(super) struct Branches {
+    /// The one that the repository's `HEAD` names.
+    pub default: Option<Branch>,
+    pub tips: BTreeMap<Branch, CommitId>,
+}
+
+pub(super) async fn branches(repository: &str) -> Result<Branches> {
+    let listing = tokio::time::timeout(TIME_LIMIT, list(repository)).await;
+    let listing = listing.with_context(|| format!("the repository did not answer in {TIME_LIMIT:?}"))??;
+    let mut branches = Branches::default();
+    for (target, name) in String::from_utf8_lossy(&listing).lines().filter_map(|line| line.split_once('\t')) {
+        match (target.strip_prefix("ref: "), name) {
+            (Some(branch), "HEAD") => branches.default = branch.parse().ok(),
+            (None, _) if name.starts_with("refs/heads/") => {
+                branches.tips.extend(name.parse().ok().zip(target.parse().ok()));
+            }
+            _ => {}
+        }
+    }
+    Ok(branches)
+}
+
+async fn list(repository: &str) -> Result<Vec<u8>> {
+    let mut git = Command::new("git")
+        .args(["ls-remote", "--symref", "--", repository, "HEAD", "refs/heads/*"])
+        // Other transports, such as `ext`, run commands that the address names.
+        .env("GIT_ALLOW_PROTOCOL", "file:git:http:https:ssh")
+        .env("GIT_TERMINAL_PROMPT", "0")
+        .stdin(Stdio::null())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .kill_on_drop(true)
+        .spawn()
+        .context("cannot start git; install it on the server")?;
+    let (listing, message) =
+        tokio::try_join!(read(git.stdout.take(), MAX_LISTING_BYTES), read(git.stderr.take(), MAX_MESSAGE_BYTES))?;
+    ensure!((listing.len() as u64) < MAX_LISTING_BYTES, "the repository's list of branches is too long");
+    ensure!(
+        git.wait().await?.success(),
+        "git cannot read the repository: {}",
+        String::from_utf8_lossy(&message).trim()
+    );
+    Ok(listing)
+}
+
+async fn read(pipe: Option<impl AsyncRead + Unpin>, limit: u64) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    pipe.context("git has no pipe")?.take(limit).read_to_end(&mut bytes).await?;
+    Ok(bytes)
+}

@@ -1,0 +1,94 @@
+//! Reads and changes a project's settings and plan.
+
+use gfxboard::model::Branch;
+use gfxboard::schedule::Plan;
+use gfxboard::suite::Catalog;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::submit;
+use crate::error::{Error, Result};
+use crate::store::projects::{self, Project, ProjectId};
+use crate::store::{Store, plans};
+
+const MAX_PLAN_ENTRIES: usize = 200;
+
+#[derive(Serialize)]
+pub struct Current {
+    pub repo: Option<String>,
+    pub github: Option<String>,
+    pub default_branch: Option<Branch>,
+    pub public: bool,
+    pub plan: Plan,
+    /// Why the last poll of the repository could not follow the plan.
+    pub trouble: Option<String>,
+}
+
+/// What is left out stays as it is, and empty text clears a setting.
+#[derive(Deserialize, clap::Args)]
+#[serde(deny_unknown_fields)]
+pub struct Changes {
+    /// The git repository.
+    #[arg(long, value_name = "URL")]
+    pub repo: Option<String>,
+    /// The repository on GitHub.
+    #[arg(long, value_name = "OWNER/REPO")]
+    pub github: Option<String>,
+    /// The branch that pages open on, and that is watched unless the plan names others.
+    #[arg(long, value_name = "BRANCH")]
+    default_branch: Option<String>,
+    /// Whether anyone who can reach the server may read the project.
+    #[arg(long, value_name = "true|false", num_args = 0..=1, default_missing_value = "true")]
+    public: Option<bool>,
+    #[arg(skip)]
+    pub plan: Option<Plan>,
+}
+
+pub async fn current(store: &Store, project: ProjectId) -> Result<Current> {
+    let db = &mut store.read().await?;
+    let projects::Settings { repo, github, default_branch, public, .. } = projects::get(db, project).await?.settings;
+    let (plan, trouble) = plans::get(db, project).await?.map(|watch| (watch.plan, watch.trouble)).unwrap_or_default();
+    Ok(Current { repo, github, default_branch, public, plan, trouble })
+}
+
+pub async fn change(store: &Store, suites: &Catalog, project: ProjectId, changes: Changes) -> Result<()> {
+    let mut db = store.write().await?;
+    let mut project = projects::lock(&mut db, project).await?;
+    let Project { settings, .. } = &mut project;
+    let address = |text: &str| {
+        if text.contains(char::is_control) { Err("it is one line of text") } else { Ok(text.to_owned()) }
+    };
+    apply("repo", &mut settings.repo, changes.repo, address)?;
+    apply("github", &mut settings.github, changes.github, projects::github_repository)?;
+    apply("default_branch", &mut settings.default_branch, changes.default_branch, str::parse)?;
+    settings.public = changes.public.unwrap_or(settings.public);
+    projects::update(&mut db, &project).await?;
+    if let Some(plan) = &changes.plan {
+        check(suites, plan)?;
+        if !plan.run.is_empty() {
+            submit::repository(&project)?;
+        }
+        plans::save(&mut db, project.id, plan, Timestamp::now()).await?;
+    }
+    Ok(db.commit().await?)
+}
+
+fn apply<T, E: std::fmt::Display>(
+    name: &str,
+    setting: &mut Option<T>,
+    change: Option<String>,
+    parse: impl Fn(&str) -> Result<T, E>,
+) -> Result<()> {
+    if let Some(text) = change {
+        let value = Some(text.trim()).filter(|text| !text.is_empty()).map(parse).transpose();
+        *setting = value.map_err(|cause| Error::Invalid(format!("`{name}`: {cause}")))?;
+    }
+    Ok(())
+}
+
+pub(super) fn check(suites: &Catalog, plan: &Plan) -> Result<()> {
+    if plan.run.len().max(plan.branches.len()) > MAX_PLAN_ENTRIES {
+        return Err(Error::TooLarge(format!("a plan has at most {MAX_PLAN_ENTRIES} runs and as many branches")));
+    }
+    plan.run.iter().try_for_each(|run| submit::variants(suites, &run.suite, &run.archs, &run.tags).map(drop))
+}
