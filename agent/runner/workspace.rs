@@ -90,10 +90,12 @@ impl Workspace {
             let path = TempDir::with_prefix_in(prefix, &jobs)?.keep();
             let log = File::create_new(path.join(LOG_NAME))?;
             log.lock()?;
-            prune(&jobs)?;
             Ok(JobDir { path, log })
         };
-        create().map_err(|cause| self.error(cause))
+        let files = create().map_err(|cause| self.error(cause))?;
+        // An old job can have left gigabytes, and the new one need not wait for them to go.
+        tokio::task::spawn_blocking(move || prune(&jobs));
+        Ok(files)
     }
 
     fn error(&self, cause: io::Error) -> JobError {
