@@ -137,7 +137,7 @@ fn print(job: &Job<'_>, finished: &Finished, stored: Option<&api::Run>, json: bo
     }
 
     let Finished { report, variant, scope, environment, files } = finished;
-    let expected_empty = job.definition.expects_empty(&variant.arch).filter(|_| report.state() == RunState::Empty);
+    let expected_empty = job.definition.expects_empty(variant).filter(|_| report.state() == RunState::Empty);
     let log = &files.log_path().display().to_string();
     if json {
         let suite = &job.definition.name;

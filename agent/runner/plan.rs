@@ -56,7 +56,7 @@ impl<'a> Plan<'a> {
         // Probes may ask about the arch, and may then show that no step needs a GPU after all.
         let needs = |step: &TestStep| step.gpus.unwrap_or(job.definition.gpus);
         let possible_needs = job.definition.test_steps.iter().map(needs);
-        plan.aim(job, possible_needs.clone().max())?;
+        plan.aim(job, possible_needs.clone().max()).or_else(|_| plan.aim(job, possible_needs.clone().min()))?;
         let survey = plan.survey(job, checkout).await;
         let needed = plan.test_steps.iter().copied().map(needs).max().or_else(|| possible_needs.min());
         let obstacle = plan.aim(job, needed)?;
@@ -119,8 +119,8 @@ impl<'a> Plan<'a> {
         let archs: Vec<_> = job.node.gpus.iter().filter_map(|gpu| gpu.arch.clone()).collect();
         let Target { arch, obstacle } = target::choose(demand, &archs)?;
         self.shell.set(variables::ARCH, arch.as_str());
+        self.gpus = if emulator.is_some() || arch == Arch::cpu() { 0 } else { gpus };
         self.variant.arch = arch;
-        self.gpus = if emulator.is_some() { 0 } else { gpus };
         Ok(obstacle)
     }
 

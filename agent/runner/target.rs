@@ -30,13 +30,14 @@ pub fn choose(
     present.sort();
     present.dedup();
     let supported: Vec<_> = present.iter().filter(|arch| definition.supports(arch)).cloned().collect();
+    let does_without = definition.gpu_optional && wanted.map_or(supported.is_empty(), |arch| *arch == Arch::cpu());
 
     let arch = match (emulator, wanted) {
         (Some(Emulator { arch, .. }), Some(wanted)) if wanted != arch => {
             return Err(JobError::NotEmulated { emulated: arch.clone(), wanted: wanted.clone() });
         }
         (Some(emulator), _) => emulator.arch.clone(),
-        (None, _) if gpus == 0 => return Ok(Target { arch: Arch::cpu(), obstacle: None }),
+        (None, _) if gpus == 0 || does_without => return Ok(Target { arch: Arch::cpu(), obstacle: None }),
         (None, Some(wanted)) => wanted.clone(),
         (None, None) if supported.len() > 1 => return Err(JobError::SeveralArchs(join(&supported))),
         (None, None) => supported.first().or(present.first()).cloned().unwrap_or_else(Arch::cpu),
@@ -88,6 +89,15 @@ mod tests {
         assert_eq!(target("gpus = 1\narchs = ['gfx9*']", None, &node), "gfx90a");
         assert_eq!(target("gpus = 1\narchs = ['sm_*']", None, &node), "the suite runs on sm_*, not gfx1100");
         assert_eq!(target("gpus = 2", Some("gfx90a"), &node), "the suite needs 2 gfx90a GPUs, and this node has 1");
+    }
+
+    #[test]
+    fn an_optional_gpu_is_taken_if_there_and_missed_if_asked_for() {
+        let keys = "gpus = 1\ngpu_optional = true\narchs = ['gfx*']";
+        assert_eq!(target(keys, None, &["gfx942"]), "gfx942");
+        assert_eq!(target(keys, None, &["sm_90"]), "cpu");
+        assert_eq!(target(keys, Some("cpu"), &["gfx942"]), "cpu");
+        assert_eq!(target(keys, Some("gfx942"), &[]), "the suite needs a GPU, and this node has none");
     }
 
     #[test]

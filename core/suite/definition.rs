@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{BuildStep, Limit, Pattern, Prerequisite, Probe, Rewrite, Rules, Script, TestStep, Variable, values};
-use crate::model::{Arch, SuiteName, Tags};
+use crate::model::{Arch, SuiteName, Tags, Variant};
 
 /// How a suite is built and run, and how its results are read.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
@@ -23,6 +23,9 @@ pub struct Definition {
     /// How many GPUs to lease. With none, the tests see no GPU and their arch is `cpu`.
     #[serde(default)]
     pub gpus: u8,
+    /// Whether the tests run anyway, as `cpu`, on a node that has no GPU for them and was asked for none.
+    #[serde(default)]
+    pub gpu_optional: bool,
     /// The archs that the suite can run on, such as `gfx9*`. The default is all.
     #[serde(default)]
     pub archs: Vec<Pattern>,
@@ -81,6 +84,9 @@ fn default_timeout() -> Limit {
 pub struct ExpectEmpty {
     #[serde(deserialize_with = "values::non_empty")]
     pub archs: Vec<Pattern>,
+    /// Leaves out variants that have any of these tags, such as that of a parameter that widens the suite.
+    #[serde(default)]
+    pub unless_tagged: Vec<String>,
     pub reason: String,
 }
 
@@ -151,9 +157,12 @@ impl Definition {
         self.probes.iter().filter_map(|probe| probe.tag.as_ref()).any(|tag| tag.as_str().eq_ignore_ascii_case(key))
     }
 
-    /// Why an `empty` run is expected on this arch, if it is.
-    pub fn expects_empty(&self, arch: &Arch) -> Option<&str> {
-        self.expect_empty.iter().find(|entry| names(&entry.archs, arch)).map(|entry| entry.reason.as_str())
+    /// Why an `empty` run is expected of this variant, if it is.
+    pub fn expects_empty(&self, Variant { arch, tags }: &Variant) -> Option<&str> {
+        let covers = |entry: &&ExpectEmpty| {
+            names(&entry.archs, arch) && !entry.unless_tagged.iter().any(|key| tags.contains_key(key))
+        };
+        self.expect_empty.iter().find(covers).map(|entry| entry.reason.as_str())
     }
 }
 

@@ -99,8 +99,7 @@ pub async fn expected_empty(
     project: &Project,
     run: &RunContext,
 ) -> Result<Option<String>> {
-    if let Some(reason) = app.suites.get(&run.suite).and_then(|definition| definition.expects_empty(&run.variant.arch))
-    {
+    if let Some(reason) = app.suites.get(&run.suite).and_then(|definition| definition.expects_empty(&run.variant)) {
         return Ok(Some(reason.to_owned()));
     }
     let mut declared =
