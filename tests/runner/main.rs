@@ -13,4 +13,6 @@ mod lit;
 mod nodes;
 mod processes;
 mod pytest;
+#[path = "../support/run.rs"]
+mod run;
 mod samples;
