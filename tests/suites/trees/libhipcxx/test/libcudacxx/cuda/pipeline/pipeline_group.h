@@ -1,0 +1,3 @@
+#include <cuda/pipeline>
+
+#include "test_macros.h"

@@ -1,0 +1,1 @@
+int main(int, char **) { return __cplusplus > 201703 ? 0 : 1; }

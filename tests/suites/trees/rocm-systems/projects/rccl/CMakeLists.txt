@@ -1,0 +1,11 @@
+cmake_minimum_required(VERSION 3.16)
+project(rccl NONE)
+if(NOT GPU_TARGETS MATCHES "^gfx")
+  message(FATAL_ERROR "No GPU was found, and GPU_TARGETS names none")
+endif()
+add_custom_target(hipify_all
+  COMMAND ${CMAKE_COMMAND} -E copy_directory ${PROJECT_SOURCE_DIR}/src/include hipify/src/include)
+if(BUILD_TESTS)
+  enable_language(CXX)
+  add_subdirectory(test)
+endif()

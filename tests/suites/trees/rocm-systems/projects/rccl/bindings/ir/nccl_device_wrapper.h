@@ -1,0 +1,1 @@
+const char *bitcode_arch();

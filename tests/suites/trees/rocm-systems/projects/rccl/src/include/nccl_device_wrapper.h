@@ -1,0 +1,1 @@
+#error "This is the staged copy, which can be stale."

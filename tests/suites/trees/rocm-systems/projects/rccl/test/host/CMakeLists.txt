@@ -1,0 +1,8 @@
+cmake_minimum_required(VERSION 3.16)
+project(host CXX)
+if(NOT EXISTS ${RCCL_BUILD_DIR}/hipify/src/include)
+  message(FATAL_ERROR "Stage the headers first")
+endif()
+add_executable(rccl-HostUnitTests ../VersionGateTests.cpp)
+target_include_directories(rccl-HostUnitTests PRIVATE ${RCCL_BUILD_DIR}/hipify/src/include)
+target_link_libraries(rccl-HostUnitTests gtest_main gtest pthread)
