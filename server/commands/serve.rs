@@ -9,6 +9,7 @@ use axum::serve::ListenerExt;
 use gfxboard::interrupt;
 use gfxboard::model::WebLink;
 use gfxboard::suite::Catalog;
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::net::TcpListener;
 
 use super::sign_in_link;
@@ -41,6 +42,9 @@ pub struct Arguments {
 }
 
 pub async fn run(Arguments { location, listen, public_url, suites, fleet }: Arguments) -> Result<()> {
+    // Each node holds two connections, and the usual soft limit is 1,024 files.
+    let most = getrlimit(Resource::Nofile).maximum;
+    setrlimit(Resource::Nofile, Rlimit { current: most, maximum: most }).ok();
     let suites = Catalog::load(suites.as_deref())?;
     let store = Store::open(&location).await?;
     let listener = TcpListener::bind(&listen).await;

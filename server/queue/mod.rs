@@ -13,7 +13,7 @@ mod options;
 mod remote;
 pub mod requests;
 pub mod settings;
-mod submit;
+pub mod submit;
 mod sweep;
 pub mod view;
 mod watch;

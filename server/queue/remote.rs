@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use gfxboard::model::{Branch, CommitId};
+use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio::process::Command;
 
@@ -45,18 +46,28 @@ async fn list(repository: &str) -> Result<Vec<u8>> {
         .stdin(Stdio::null())
         .stdout(Stdio::piped())
         .stderr(Stdio::piped())
-        .kill_on_drop(true)
+        .process_group(0)
         .spawn()
         .context("cannot start git; install it on the server")?;
+    let mut group = Group(git.id().and_then(|id| Pid::from_raw(id.try_into().ok()?)));
     let (listing, message) =
         tokio::try_join!(read(git.stdout.take(), MAX_LISTING_BYTES), read(git.stderr.take(), MAX_MESSAGE_BYTES))?;
     ensure!((listing.len() as u64) < MAX_LISTING_BYTES, "the repository's list of branches is too long");
-    ensure!(
-        git.wait().await?.success(),
-        "git cannot read the repository: {}",
-        String::from_utf8_lossy(&message).trim()
-    );
+    let status = git.wait().await?;
+    group.0.take();
+    ensure!(status.success(), "git cannot read the repository: {}", String::from_utf8_lossy(&message).trim());
     Ok(listing)
+}
+
+/// Ends a git that was given up on, with the helper that holds its connection.
+struct Group(Option<Pid>);
+
+impl Drop for Group {
+    fn drop(&mut self) {
+        if let Some(leader) = self.0 {
+            kill_process_group(leader, Signal::KILL).ok();
+        }
+    }
 }
 
 async fn read(pipe: Option<impl AsyncRead + Unpin>, limit: u64) -> Result<Vec<u8>> {
