@@ -12,6 +12,8 @@ mod http;
 mod ingest;
 mod insight;
 mod links;
+#[expect(dead_code, reason = "no kind of message is listed")]
+mod outbox;
 mod queue;
 mod store;
 mod triage;

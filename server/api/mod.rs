@@ -1,6 +1,7 @@
 //! The JSON API.
 
 mod agent;
+mod deliveries;
 mod fleet;
 mod insight;
 mod projects;
@@ -56,6 +57,7 @@ pub fn router() -> Router<Arc<App>> {
         .route("/v1/projects/{project}/gaps", get(insight::gaps))
         .route("/v1/projects/{project}/slowdowns", get(insight::slowdowns))
         .route("/v1/causes", get(insight::causes))
+        .merge(deliveries::router())
         .merge(fleet::router())
         .nest("/v1/agent", agent::router())
         .layer(RequestDecompressionLayer::new().pass_through_unaccepted(true))

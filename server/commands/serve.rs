@@ -17,6 +17,7 @@ use crate::access::sign_in;
 use crate::app::App;
 use crate::http;
 use crate::ingest::Capacity;
+use crate::outbox;
 use crate::queue::{self, Fleet};
 use crate::store::{Location, Store};
 use crate::verdict::signatures::SignatureCache;
@@ -71,6 +72,7 @@ pub async fn run(Arguments { location, listen, public_url, suites, fleet }: Argu
         public_url,
     });
     tokio::spawn(queue::run_loops(Arc::clone(&app)));
+    let courier = tokio::spawn(outbox::run_courier(Arc::clone(&app), stopping.clone()));
     let listener = listener.tap_io(|connection| {
         // Without this, an answer in two writes waits for the client's delayed acknowledgement.
         connection.set_nodelay(true).ok();
@@ -79,6 +81,7 @@ pub async fn run(Arguments { location, listen, public_url, suites, fleet }: Argu
         axum::serve(listener, http::router(Arc::clone(&app)))
             .with_graceful_shutdown(stopping.clone().cancelled_owned())
             .await?;
+        courier.await?;
         app.store.close().await;
         Ok(())
     };

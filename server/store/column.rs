@@ -126,7 +126,7 @@ macro_rules! text_columns {
 /// Declares a table's key, so that it cannot be mistaken for another table's.
 macro_rules! row_id {
     ($name:ident) => {
-        #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, serde::Deserialize)]
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
         pub struct $name(i64);
 
         impl std::fmt::Display for $name {

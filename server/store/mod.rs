@@ -15,6 +15,7 @@ mod location;
 pub mod logs;
 pub mod nodes;
 pub mod objects;
+pub mod outbox;
 pub mod outcomes;
 mod packed;
 pub mod pages;

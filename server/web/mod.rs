@@ -1,5 +1,6 @@
 //! The dashboard's pages.
 
+mod deliveries;
 mod errors;
 mod fleet;
 mod grid;
@@ -36,6 +37,7 @@ pub fn router(app: Arc<App>) -> Router<Arc<App>> {
         .route("/sign-out", post(session::sign_out))
         .route("/assets/style.css", asset("text/css; charset=utf-8", include_str!("assets/style.css")))
         .route("/assets/icon.svg", asset("image/svg+xml", include_str!("assets/icon.svg")))
+        .merge(deliveries::router())
         .merge(fleet::router())
         .fallback(async || {
             Error::NotFound("there is no page at this address; start again from the overview".to_owned())
