@@ -11,18 +11,25 @@ use crate::model::{Arch, Branch, NodeLabel, SuiteName, Tags};
 use crate::suite::Pattern;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
+#[serde(deny_unknown_fields)]
 pub struct Plan {
     /// The branches to watch, such as `release/*`. With none, the default branch.
+    #[serde(default)]
     pub branches: Vec<Pattern>,
     /// When nightly runs start, in UTC.
+    #[serde(default = "small_hours")]
     pub nightly_at: Time,
+    /// Required, so that an empty file does not stop all testing in silence.
     pub run: Vec<PlannedRun>,
+}
+
+fn small_hours() -> Time {
+    Time::constant(2, 0, 0, 0)
 }
 
 impl Default for Plan {
     fn default() -> Self {
-        Self { branches: Vec::new(), nightly_at: Time::constant(2, 0, 0, 0), run: Vec::new() }
+        Self { branches: Vec::new(), nightly_at: small_hours(), run: Vec::new() }
     }
 }
 
