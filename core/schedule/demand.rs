@@ -46,7 +46,12 @@ pub enum InvalidJob {
 /// The one arch that a suite can run on, if it leaves no choice.
 pub fn natural_arch(definition: &Definition) -> Option<Arch> {
     let emulated = definition.emulator.as_ref().map(|emulator| emulator.arch.clone());
-    emulated.or_else(|| (definition.gpus == 0).then(Arch::cpu))
+    emulated.or_else(|| step_gpus(definition).all(|gpus| gpus == 0).then(Arch::cpu))
+}
+
+/// Which steps are taken is known only on the node, so a job leases enough for any of them.
+fn step_gpus(definition: &Definition) -> impl Iterator<Item = u8> {
+    definition.test_steps.iter().map(|step| step.gpus.unwrap_or(definition.gpus))
 }
 
 impl Demand {
@@ -74,15 +79,18 @@ impl Demand {
         if variant.tags.len() > MAX_TAGS {
             return Err(InvalidJob::TooMany("tags", MAX_TAGS));
         }
-        let gpus = if variant.is_emulated() { 0 } else { definition.gpus };
+        let is_on_gpus = !variant.is_emulated() && variant.arch != Arch::cpu();
+        let gpus = step_gpus(definition).max().filter(|_| is_on_gpus).unwrap_or(0);
         Ok(Self { variant, params, gpus, emulator })
     }
 }
 
 fn check_arch(definition: &Definition, wanted: &Arch, node_emulates: bool) -> Result<(), InvalidJob> {
+    let can_do_without = definition.gpu_optional || step_gpus(definition).any(|gpus| gpus == 0);
     match natural_arch(definition).filter(|_| !node_emulates) {
         Some(only) if only == *wanted => Ok(()),
         Some(only) => Err(InvalidJob::OnlyArch { only, wanted: wanted.clone() }),
+        None if *wanted == Arch::cpu() && can_do_without && !node_emulates => Ok(()),
         None if *wanted != Arch::cpu() && definition.supports(wanted) => Ok(()),
         None => Err(InvalidJob::Unsupported(wanted.clone())),
     }

@@ -186,3 +186,17 @@ fn a_variant_decides_parameters_gpus_and_emulator() {
     assert!(matches!(demand("gfx942", "std:23"), Err(InvalidJob::TagValue { .. })));
     assert!(matches!(demand("gfx942", "os:el8"), Err(InvalidJob::TagValue { .. })));
 }
+
+#[test]
+fn a_job_leases_what_any_step_may_need_and_nothing_on_cpu() {
+    let step = |gpus: u8| format!("[[test]]\nframework = 'junit'\nrun = ':'\ngpus = {gpus}\n");
+    let leased = |text: String, arch: &str| {
+        let definition: Definition = format!("name = 's'\n{text}").parse().unwrap();
+        Demand::new(&definition, &Variant { arch: arch.parse().unwrap(), tags: [].into() })
+            .ok()
+            .map(|demand| demand.gpus)
+    };
+    assert_eq!(["cpu", "gfx942"].map(|arch| leased(step(0) + &step(2), arch)), [Some(0), Some(2)]);
+    assert_eq!(["cpu", "gfx942"].map(|arch| leased(step(1) + &step(2), arch)), [None, Some(2)]);
+    assert_eq!(leased(format!("gpu_optional = true\n{}", step(1)), "cpu"), Some(0));
+}
