@@ -7,7 +7,9 @@ use std::path::PathBuf;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{BuildStep, Limit, Pattern, Prerequisite, Probe, Rewrite, Rules, Script, TestStep, Variable, values};
+use super::{
+    BuildStep, CheckoutRules, Limit, Pattern, Prerequisite, Probe, Rewrite, Rules, Script, TestStep, Variable, values,
+};
 use crate::model::{Arch, SuiteName, Tags, Variant};
 
 /// How a suite is built and run, and how its results are read.
@@ -53,6 +55,8 @@ pub struct Definition {
     /// Variables that `run --param` can set.
     #[serde(default)]
     pub params: BTreeMap<Variable, Param>,
+    #[serde(default)]
+    pub checkout: CheckoutRules,
     /// Makes every run an emulated one.
     pub emulator: Option<Emulator>,
     #[serde(default, rename = "rewrite")]
