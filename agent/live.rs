@@ -43,7 +43,7 @@ impl Live {
                     self.print(&[format!("  failed: {name}")]);
                 }
             }
-            (Progress::Output(_) | Progress::Stage(_), _) => {}
+            (Progress::Output(_) | Progress::Stage(_) | Progress::Mishap(_), _) => {}
         }
     }
 

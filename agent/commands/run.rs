@@ -87,6 +87,7 @@ impl From<Choices> for Options {
             params: params.into_iter().collect(),
             tags: tags.into_iter().map(Into::into).collect(),
             tests,
+            ..Self::default()
         }
     }
 }

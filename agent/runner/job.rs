@@ -36,6 +36,10 @@ pub struct Options {
     pub emulator: Option<Emulator>,
     /// The tests to run, or none for all.
     pub tests: Vec<Pattern>,
+    /// How many more times to run them. Each time adds attempts.
+    pub repeats: u16,
+    /// Tests, named as in [`Progress::Mishap`], that fail without being run because they wedge GPUs.
+    pub leave_out: Vec<String>,
 }
 
 /// A job that makes no sense, or that cannot keep its files. It gives no run.
@@ -65,6 +69,8 @@ pub enum Progress<'a> {
     Started(&'a str),
     /// What the framework said of one attempt. Its report has the last word.
     Finished(&'a str, Status),
+    /// A launch has ended in which something crashed or hung: this test or script, if that is known.
+    Mishap(Option<&'a str>),
 }
 
 pub type Observer<'a> = &'a (dyn Fn(Progress<'_>) + Sync);
@@ -98,7 +104,9 @@ impl Job<'_> {
             Origin::File(path) => path.display().to_string(),
             Origin::BuiltIn(_) | Origin::Text => self.definition.name.to_string(),
         };
-        let mut options = vec![("source", self.source.display().to_string())];
+        // A definition that came as text came from a server, whose users have checkouts of their own.
+        let is_local = !matches!(self.definition.origin, Origin::Text);
+        let mut options = Vec::from_iter(is_local.then(|| ("source", self.source.display().to_string())));
         options.extend((*arch != Arch::cpu()).then(|| ("arch", arch.to_string())));
         options.extend(self.options.params.iter().map(|(name, value)| ("param", format!("{name}={value}"))));
         options.extend(self.options.tags.iter().map(|(key, value)| ("tag", format!("{key}:{value}"))));

@@ -4,13 +4,13 @@ use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use gfxboard::model::Report;
+use gfxboard::model::{FailureKind, Report, Test, test_name};
 use gfxboard::report::{Cause, Merge, ReadError};
 use gfxboard::suite::{Script, TestStep};
 
 use super::blame::{End, Launch, Mishap};
 use super::drivers::{self, Context, Driver, LaunchDir, Request, Setup, Traits};
-use super::job::Job;
+use super::job::{Job, Progress};
 use super::log::Log;
 use super::process::Ending;
 use super::shell::{Answer, Command, Exit, Shell, infra_error};
@@ -99,7 +99,20 @@ impl<'a> Launcher<'a> {
             End::UnitBlamed(culprit) | End::FixtureBlamed(culprit) => log.note(&format!("{culprit} {mishap}"))?,
             End::Unexplained | End::Interrupted => log.note(&format!("The command {mishap}"))?,
         }
+        let is_grave = |test: &Test<'_>| test.result.status.failure_kind() >= Some(FailureKind::Timeout);
+        let suspect = match &launch.end {
+            End::UnitBlamed(culprit) => Some(culprit.as_str()),
+            _ => launch.report.results.iter().find(is_grave).map(|test| self.traits.unit.of(test)),
+        };
+        if suspect.is_some() || !matches!(launch.end, End::Complete | End::Interrupted) {
+            log.tell(Progress::Mishap(suspect.map(|unit| self.scoped(unit)).as_deref()));
+        }
         Ok(launch)
+    }
+
+    /// A name for a unit that tells it from other steps' units.
+    pub fn scoped(&self, unit: &str) -> String {
+        self.step.scope.as_ref().map_or_else(|| unit.to_owned(), |scope| test_name::scoped(scope, unit))
     }
 
     async fn execute(&mut self, request: Request<'_>, log: &mut Log<'_>) -> io::Result<(Exit, Seen, Report)> {

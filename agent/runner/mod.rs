@@ -23,8 +23,10 @@ mod watch;
 mod workspace;
 
 pub use dry_run::{DryRun, dry_run};
+pub use fingerprint::Fingerprint;
 pub use job::{Finished, Job, Options, Progress};
 pub use log::Lines;
 pub use plan::{Checkout, Plan};
 pub use session::run;
+pub use variables::SUITE_DIR;
 pub use workspace::Workspace;

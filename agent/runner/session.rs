@@ -90,17 +90,39 @@ impl Session<'_> {
             if job.emulator().is_some() { plan.shell.disinherit(name) } else { plan.shell.set(name, value) }
         }
 
-        for definition in &plan.test_steps {
-            let mut step = Step::new(job, definition, &plan.shell, log);
-            let ending = step.run().await;
-            report.append(step.into_report());
-            if let Some(abort) = report.facts.aborted.take() {
-                return Ok(Some(abort));
+        let mut abort = run_steps(job, plan, log, report).await?;
+        for repeat in 1..=job.options.repeats {
+            if abort.is_some() {
+                break;
             }
-            ending?;
+            if Instant::now() >= plan.shell.deadline {
+                report.facts.gaps.push(format!("The job reached its limit before repeat {repeat}."));
+                break;
+            }
+            let mut again = Report::default();
+            abort = run_steps(job, plan, log, &mut again).await?;
+            report.append_rerun(again);
         }
-        Ok(None)
+        Ok(abort)
     }
+}
+
+async fn run_steps(
+    job: &Job<'_>,
+    plan: &Plan<'_>,
+    log: &mut Log<'_>,
+    report: &mut Report,
+) -> io::Result<Option<Abort>> {
+    for definition in &plan.test_steps {
+        let mut step = Step::new(job, definition, &plan.shell, log);
+        let ending = step.run().await;
+        report.append(step.into_report());
+        if let Some(abort) = report.facts.aborted.take() {
+            return Ok(Some(abort));
+        }
+        ending?;
+    }
+    Ok(None)
 }
 
 /// Applies the suite's rules, and says how to reproduce each failure.

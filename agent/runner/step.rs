@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::io;
 use std::time::Duration;
 
-use gfxboard::model::{Counts, Outcome, Report, Scope, Status, TestResult};
+use gfxboard::model::{Counts, FailureKind, Outcome, Report, Scope, Status, TestResult};
 use gfxboard::report::limits;
 use gfxboard::suite::TestStep;
 use tokio::time::Instant;
@@ -21,6 +21,7 @@ use super::shell::{Shell, cancelled, infra_error};
 const LISTING_GRACE: Duration = Duration::from_secs(30);
 /// So few failures are retried even if they are most of a step.
 const FEW_FAILURES: u32 = 3;
+const LEFT_OUT: &str = "It wedged a GPU in each of two earlier tries, so it was not run again.";
 
 pub struct Step<'a, 'log> {
     job: &'a Job<'a>,
@@ -51,7 +52,8 @@ impl<'a, 'log> Step<'a, 'log> {
         };
         for _ in 0..retries {
             let failed = self.report.results.iter().filter(|test| test.result.status.outcome() == Outcome::Fail);
-            let failed = distinct(failed.map(|test| self.launcher.traits.unit.of(test).to_owned()));
+            let mut failed = distinct(failed.map(|test| self.launcher.traits.unit.of(test).to_owned()));
+            failed.retain(|unit| !self.is_left_out(unit));
             if failed.is_empty() || self.is_over() {
                 break;
             }
@@ -67,12 +69,17 @@ impl<'a, 'log> Step<'a, 'log> {
     async fn first_attempts(&mut self) -> io::Result<()> {
         let (step, listing) = (self.launcher.step, self.launcher.traits.listing);
         let is_selection = self.job.scope() == Scope::Selection;
-        let lists_first = step.list.is_some() || listing == Listing::First || is_selection;
+        let is_narrowed = step.list.is_some() || is_selection || !self.job.options.leave_out.is_empty();
+        let lists_first = is_narrowed || listing == Listing::First;
         let listed = if lists_first { self.list().await? } else { Listed::Nothing };
 
         let left = match listed {
-            Listed::Units(mut units) if step.list.is_some() || is_selection => {
+            Listed::Units(mut units) if is_narrowed => {
                 selection::narrow(&mut units, self.job, step, self.launcher.traits.unit);
+                for unit in units.extract_if(.., |unit| self.is_left_out(unit)).collect::<Vec<_>>() {
+                    let result = TestResult::new(Status::Fail(FailureKind::Crash)).with_message(LEFT_OUT);
+                    self.report.results.add(&unit, self.launcher.traits.unit.group_of(&unit), result);
+                }
                 self.work_through(units, End::Complete).await?
             }
             // Unless something goes wrong, the command runs once, as its author wrote it.
@@ -211,6 +218,10 @@ impl<'a, 'log> Step<'a, 'log> {
         };
         self.launcher.shell.deadline = deadline;
         Ok(if let Listed::Units(units) = listed { Listed::Units(distinct(units)) } else { listed })
+    }
+
+    fn is_left_out(&self, unit: &str) -> bool {
+        self.job.options.leave_out.contains(&self.launcher.scoped(unit))
     }
 
     fn title(&self) -> String {
