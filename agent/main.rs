@@ -2,6 +2,7 @@
 
 mod client;
 mod commands;
+mod daemon;
 mod gpu;
 mod live;
 mod outgoing;

@@ -12,7 +12,7 @@ pub enum CallError {
     #[error("cannot reach the server ({0}); check GFXBOARD_URL, and that the server is running")]
     Unreachable(String),
     #[error("the server answered {status}: {}", inert(detail))]
-    Refused { status: StatusCode, detail: String, retry_after: Option<Duration> },
+    Refused { status: StatusCode, detail: String, retry_after: Option<Duration>, by_gfxboard: bool },
     #[error("the answer is not gfxboard's ({0}); check GFXBOARD_URL")]
     NotGfxboard(serde_json::Error),
 }
@@ -22,7 +22,9 @@ impl CallError {
         let header = |name| response.headers().get(name).and_then(|value| value.to_str().ok()).map(str::to_owned);
         let retry_after = header(header::RETRY_AFTER).and_then(|seconds| seconds.parse().ok()).map(Duration::from_secs);
         let (status, location) = (response.status(), header(header::LOCATION));
-        let detail = match (response.json::<Problem>().await, location) {
+        let problem = response.json::<Problem>().await;
+        let by_gfxboard = problem.is_ok();
+        let detail = match (problem, location) {
             (Ok(problem), _) => problem.detail,
             (Err(_), Some(location)) => {
                 let place = location.split("/api/").next().unwrap_or_default();
@@ -30,7 +32,15 @@ impl CallError {
             }
             (Err(_), None) => "the answer is not gfxboard's; check GFXBOARD_URL and any proxy on the way".to_owned(),
         };
-        Self::Refused { status, detail, retry_after }
+        Self::Refused { status, detail, retry_after, by_gfxboard }
+    }
+
+    /// The status of a lasting refusal by the server itself. A proxy's 404 says nothing about a lease or a session.
+    pub fn verdict(&self) -> Option<StatusCode> {
+        match self {
+            Self::Refused { status, by_gfxboard: true, .. } if !self.is_transient() => Some(*status),
+            _ => None,
+        }
     }
 
     pub fn is_transient(&self) -> bool {

@@ -1,16 +1,18 @@
 //! Calls to a gfxboard server.
 
 mod error;
+mod fleet;
 
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 use backon::{ExponentialBuilder, Retryable};
 pub use error::CallError;
+pub use fleet::Pauses;
 use gfxboard::api::{self, UploadQuery};
 use gfxboard::model::{ProjectName, WebLink};
 use reqwest::header::{self, HeaderMap, HeaderValue};
-use reqwest::{RequestBuilder, redirect};
+use reqwest::{RequestBuilder, Response, redirect};
 use serde::de::DeserializeOwned;
 
 use crate::outgoing::Parcel;
@@ -106,9 +108,14 @@ impl Client {
 }
 
 async fn send<T: DeserializeOwned>(request: RequestBuilder) -> Result<T, CallError> {
+    read(answer(request).await?).await
+}
+
+async fn answer(request: RequestBuilder) -> Result<Response, CallError> {
     let response = request.send().await?;
-    if !response.status().is_success() {
-        return Err(CallError::refused(response).await);
-    }
+    if response.status().is_success() { Ok(response) } else { Err(CallError::refused(response).await) }
+}
+
+async fn read<T: DeserializeOwned>(response: Response) -> Result<T, CallError> {
     serde_json::from_slice(&response.bytes().await?).map_err(CallError::NotGfxboard)
 }

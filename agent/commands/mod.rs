@@ -1,5 +1,6 @@
 //! One module for each subcommand.
 
+mod daemon;
 mod diff;
 mod doctor;
 mod inspect;
@@ -9,8 +10,10 @@ mod run;
 mod suites;
 mod upload;
 
+use std::path::PathBuf;
 use std::process::ExitCode;
 
+use crate::daemon::worker;
 use crate::runner::keeper;
 
 #[derive(clap::Subcommand)]
@@ -27,8 +30,12 @@ pub enum Command {
     Suites(suites::Arguments),
     /// Show this node's GPUs, and what each suite lacks to run here
     Doctor(doctor::Arguments),
+    /// Take jobs from a server and run them on this node, until stopped
+    Daemon(Box<daemon::Arguments>),
     #[command(name = keeper::SUBCOMMAND, hide = true)]
     Keep,
+    #[command(name = worker::SUBCOMMAND, hide = true)]
+    Work { exchange: PathBuf },
 }
 
 impl Command {
@@ -40,7 +47,9 @@ impl Command {
             Self::Run(arguments) => run::run(*arguments).await,
             Self::Suites(arguments) => suites::run(arguments),
             Self::Doctor(arguments) => doctor::run(arguments).await,
+            Self::Daemon(arguments) => daemon::run(*arguments).await,
             Self::Keep => keeper::run().await,
+            Self::Work { exchange } => worker::run(&exchange).await,
         }
     }
 }

@@ -1,6 +1,7 @@
 //! One GPU, as a runtime sees it: a whole card or a partition of one.
 
-use std::fmt;
+use std::path::PathBuf;
+use std::{fmt, fs};
 
 use gfxboard::model::Arch;
 use serde::Serialize;
@@ -33,6 +34,24 @@ pub struct Gpu {
     /// How a `*_VISIBLE_DEVICES` variable names this GPU and no other.
     #[serde(skip)]
     pub(super) selector: String,
+}
+
+impl Gpu {
+    /// The files that a process needs for this GPU and that open no other, if the driver tells which they are.
+    pub fn device_files(&self) -> Option<Vec<PathBuf>> {
+        match self.vendor {
+            Vendor::Amd => {
+                self.id.starts_with("renderD").then(|| vec!["/dev/kfd".into(), format!("/dev/dri/{}", self.id).into()])
+            }
+            Vendor::Nvidia => {
+                let cards = fs::read_dir("/proc/driver/nvidia/gpus").ok()?.flatten();
+                let mut cards = cards.filter_map(|card| fs::read_to_string(card.path().join("information")).ok());
+                let card = cards.find(|card| card.split_whitespace().any(|word| word == self.id))?;
+                let minor = card.lines().find_map(|line| line.strip_prefix("Device Minor:"))?.trim();
+                Some(vec!["/dev/nvidiactl".into(), "/dev/nvidia-uvm".into(), format!("/dev/nvidia{minor}").into()])
+            }
+        }
+    }
 }
 
 impl fmt::Display for Gpu {

@@ -31,6 +31,7 @@ pub enum LeaseError {
 /// GPUs that no other lease on the node has, until this is dropped or its process dies.
 #[derive(Debug)]
 pub struct Lease {
+    pub gpus: Vec<Gpu>,
     /// What a child must have in its environment, to see these GPUs and no others.
     pub set: Vec<(&'static str, String)>,
     /// What it must not have.
@@ -57,7 +58,8 @@ pub async fn lease(node: &Node, arch: &Arch, count: usize, wait: Duration) -> Re
     tokio::time::timeout(wait, attempts).await.unwrap_or_else(|_| Err(busy()))
 }
 
-fn try_lease(node: &Node, candidates: &[&Gpu], count: usize) -> Result<Option<Lease>, LeaseError> {
+/// Takes `count` of the candidates if that many are free now.
+pub fn try_lease(node: &Node, candidates: &[&Gpu], count: usize) -> Result<Option<Lease>, LeaseError> {
     let (mut gpus, mut locks) = (Vec::new(), Vec::new());
     for (place, &gpu) in candidates.iter().enumerate() {
         // Once too few are left, taking one would only be in another's way.
@@ -76,14 +78,19 @@ fn try_lease(node: &Node, candidates: &[&Gpu], count: usize) -> Result<Option<Le
 
 impl Lease {
     fn new(node: &Node, gpus: &[Gpu], locks: Vec<Lock>) -> Self {
-        let list = gpus.iter().map(|gpu| gpu.selector.as_str()).collect::<Vec<_>>().join(",");
-        let set = match gpus.first().map(|gpu| gpu.vendor) {
-            // HIP would apply a list of its own, or CUDA's, within this one.
-            Some(Vendor::Amd) => vec![(visibility::ROCR, list)],
-            Some(Vendor::Nvidia) | None => vec![(visibility::ROCR, String::new()), (visibility::CUDA, list)],
-        };
+        let set = showing(gpus);
         let names = visibility::VARIABLES.into_iter().chain(node.arch_overrides.keys().map(String::as_str));
         let clear = names.filter(|name| set.iter().all(|(kept, _)| kept != name)).map(str::to_owned).collect();
-        Self { set, clear, environment: node.environment_of(gpus), _locks: locks }
+        Self { gpus: gpus.to_vec(), set, clear, environment: node.environment_of(gpus), _locks: locks }
+    }
+}
+
+/// The variables that show a process these GPUs and no others.
+pub fn showing(gpus: &[Gpu]) -> Vec<(&'static str, String)> {
+    let list = gpus.iter().map(|gpu| gpu.selector.as_str()).collect::<Vec<_>>().join(",");
+    match gpus.first().map(|gpu| gpu.vendor) {
+        // HIP would apply a list of its own, or CUDA's, within this one.
+        Some(Vendor::Amd) => vec![(visibility::ROCR, list)],
+        Some(Vendor::Nvidia) | None => vec![(visibility::ROCR, String::new()), (visibility::CUDA, list)],
     }
 }

@@ -9,7 +9,7 @@ use rustix::fs::{Mode, OFlags};
 
 use super::host::Host;
 
-pub(super) const FOLDER_VARIABLE: &str = "GFXBOARD_LOCK_DIR";
+pub const FOLDER_VARIABLE: &str = "GFXBOARD_LOCK_DIR";
 
 /// Where the lock files are. Root must choose as other users do, so the choice goes by mode and not by access.
 pub(super) fn folder(host: &Host) -> PathBuf {

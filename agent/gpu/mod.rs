@@ -18,5 +18,7 @@ mod visibility;
 #[cfg(test)]
 mod tests;
 
-pub use lease::lease;
+pub use device::{Gpu, Vendor};
+pub use lease::{Lease, lease, showing, try_lease};
+pub use lock::FOLDER_VARIABLE as LOCK_FOLDER_VARIABLE;
 pub use node::Node;

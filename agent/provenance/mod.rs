@@ -1,7 +1,7 @@
 //! Finds what was tested, and for whom: from the options, then GitHub Actions, then git.
 
 mod actions;
-mod git;
+pub mod git;
 
 use std::path::Path;
 
