@@ -2,10 +2,16 @@
 
 mod answer;
 mod board;
+mod daemon;
 mod git;
+mod gpus;
 mod reports;
+mod wait;
 
 pub use answer::Answer;
 pub use board::{Board, Engine, PROJECT, succeed};
+pub use daemon::Daemon;
 pub use git::Repository;
+pub use gpus::{FakeGpus, write_script};
 pub use reports::{commit, gtest_xml, letters, sum};
+pub use wait::eventually;

@@ -6,11 +6,9 @@ mod node;
 mod setbacks;
 mod triggers;
 
-use std::time::{Duration, Instant};
-
 use serde_json::{Value, json};
 
-use crate::harness::{Answer, Board, PROJECT, commit};
+use crate::harness::{Answer, Board, PROJECT, commit, eventually};
 
 /// Nothing is ever fetched from it.
 const REPOSITORY: &str = "/nonexistent/rccl.git";
@@ -43,17 +41,6 @@ async fn job(board: &Board, id: i64) -> Value {
 
 async fn jobs(board: &Board) -> Vec<Value> {
     board.list(&format!("/api/v1/projects/{PROJECT}/jobs?limit=7")).await
-}
-
-async fn eventually<T>(mut find: impl AsyncFnMut() -> Option<T>) -> T {
-    let started = Instant::now();
-    loop {
-        if let Some(found) = find().await {
-            return found;
-        }
-        assert!(started.elapsed() < Duration::from_mins(1), "it did not happen in time");
-        tokio::time::sleep(Duration::from_millis(25)).await;
-    }
 }
 
 async fn job_in_state(board: &Board, id: i64, state: &str) -> Value {
