@@ -26,6 +26,10 @@ use std::process::ExitCode;
 use clap::Parser;
 use tracing_subscriber::EnvFilter;
 
+/// An upload allocates tens of megabytes briefly, which the system allocator would map and fault in afresh each time.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Keeps GPU test history per arch, and serves its dashboard and API.
 #[derive(Parser)]
 #[command(name = "gfxboard-server", version)]

@@ -1,0 +1,125 @@
+"""A release build of gfxboard-server, driven over HTTP."""
+
+import http.client
+import json
+import os
+import re
+import subprocess
+import time
+import uuid
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlencode
+
+from histories import Run
+
+PROJECT = "bench"
+API = f"/api/v1/projects/{PROJECT}"
+
+
+def commit_id(number: int) -> str:
+    return f"{number:08x}" * 5
+
+
+def process_cpu_seconds(pid: int) -> float:
+    """Linux's clock for all the threads of another process."""
+    return time.clock_gettime(~pid << 3 | 2)
+
+
+def psql(database: str, statement: str) -> str:
+    command = ["psql", "--no-psqlrc", "--quiet", "--tuples-only", "--no-align", database, "--command", statement]
+    return subprocess.run(command, check=True, capture_output=True, text=True).stdout
+
+
+class Client:
+    """One kept-alive connection."""
+
+    def __init__(self, address: str, token: str) -> None:
+        self.connection = http.client.HTTPConnection(address)
+        self.headers = {"Authorization": f"Bearer {token}"}
+
+    def send(self, method: str, path: str, body: bytes | None = None) -> tuple[int, bytes]:
+        self.connection.request(method, path, body, self.headers)
+        response = self.connection.getresponse()
+        return response.status, response.read()
+
+    def get(self, path: str) -> bytes:
+        status, body = self.send("GET", path)
+        if status != 200:
+            raise RuntimeError(f"{path}: {status} {body[:300]!r}")
+        return body
+
+    def json(self, path: str) -> Any:
+        return json.loads(self.get(path))
+
+    def try_upload(self, run: Run, suite: str, **query: object) -> tuple[int, bytes]:
+        date = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(1_700_000_000 + 600 * run.commit))
+        commits = {"commit": commit_id(run.commit), "parents": commit_id(run.commit - 1), "committed_at": date}
+        query = {"suite": suite, "arch": run.arch, "branch": "main", **commits, **query}
+        return self.send("POST", f"{API}/runs?{urlencode(query)}", run.report)
+
+    def upload(self, run: Run, suite: str = "large", **query: object) -> int:
+        status, body = self.try_upload(run, suite, **query)
+        if status != 201:
+            raise RuntimeError(f"an upload was refused: {status} {body[:300]!r}")
+        return int(json.loads(body)["id"])
+
+
+class Board:
+    """On SQLite or, given the address of a PostgreSQL cluster, on a new database there."""
+
+    def __init__(self, binaries: Path, data: Path, cluster: str | None = None) -> None:
+        self.binaries, self.data, self.database = binaries, data, None
+        self.options = ["--data", str(data)]
+        if cluster:
+            name = f"bench_{uuid.uuid4().hex}"
+            psql(f"{cluster}/postgres", f"CREATE DATABASE {name}")
+            self.database = f"{cluster}/{name}"
+            self.options += ["--database-url", self.database]
+        self.admin("project", "add", PROJECT)
+        self.token = self.admin("token", "create", "--role", "admin", "--name", "bench")
+        self.empty_bytes = self.database_bytes()
+        self.start()
+
+    def admin(self, *arguments: str) -> str:
+        command = [str(self.binaries / "gfxboard-server"), *arguments, *self.options]
+        return subprocess.run(command, check=True, capture_output=True, text=True).stdout.strip()
+
+    def start(self) -> None:
+        command = [str(self.binaries / "gfxboard-server"), "serve", "--listen", "127.0.0.1:0", *self.options]
+        self.process = subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
+        self.address = next(line for line in self.process.stdout or [] if "listening" in line).split("//")[1].strip()
+        self.client = self.connect()
+        self.client.get("/healthz")
+
+    def stop(self) -> None:
+        self.client.connection.close()
+        self.process.terminate()
+        self.process.wait()
+
+    def connect(self) -> Client:
+        return Client(self.address, self.token)
+
+    def cpu_seconds(self) -> float:
+        """The server's, and that of the PostgreSQL processes that serve it."""
+        seconds = process_cpu_seconds(self.process.pid)
+        for pid in filter(str.isdigit, os.listdir("/proc") if self.database else []):
+            try:
+                if str(self.database).rpartition("/")[2].encode() in Path(f"/proc/{pid}/cmdline").read_bytes()[:80]:
+                    seconds += process_cpu_seconds(int(pid))
+            except OSError:
+                continue
+        return seconds
+
+    def peak_megabytes(self) -> float:
+        return int(re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{self.process.pid}/status").read_text())[0]) / 1024
+
+    def database_bytes(self) -> int:
+        """Stop the server first, so that SQLite's log has been folded into its file."""
+        if self.database:
+            tables = "SELECT sum(pg_total_relation_size(relid)) FROM pg_stat_user_tables"
+            return int(psql(self.database, tables))
+        return sum(file.stat().st_size for file in self.data.glob("gfxboard.sqlite*"))
+
+    def raw_report_bytes(self) -> int:
+        return sum(file.stat().st_size for file in (self.data / "files").rglob("*"))

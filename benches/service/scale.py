@@ -1,0 +1,144 @@
+"""Times every page and query while uploads go on, at a tenth of the full size and at the full size."""
+
+import random
+import shutil
+import threading
+import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
+from urllib.parse import quote
+
+from board import API, PROJECT, Board, commit_id
+from histories import Simulated
+from timing import figure, percentile, table
+
+REPEATS = 40
+# A fleet that stored this much in a year would upload once an hour. This is a far busier one.
+SECONDS_BETWEEN_UPLOADS = 0.5
+CROWD = 50
+PAGES = f"/p/{PROJECT}"
+ADDRESSES = [
+    "/",
+    PAGES,
+    f"{PAGES}/runs",
+    PAGES + "/test?suite=large&test={test}",
+    "/runs/{run}",
+    "/runs/{old}",
+    "/runs/{proposal}",
+    "/runs/{run}?search={word}",
+    f"{API}/matrix",
+    f"{API}/runs",
+    API + "/runs?arch=gfx950&commit={commit}",
+    API + "/history?suite=large&test={test}",
+    *(f"{API}/{view}" for view in ["flaky", "failures", "gaps", "disagreements", "slowdowns", "known-issues"]),
+    "/api/v1/causes",
+    *("/api/v1/runs/{run}" + view for view in ["", "/results", "/verdict", "/findings", "/skips", "/files"]),
+    "/api/v1/runs/{old}/verdict",
+]
+
+
+def load(board: Board, history: Simulated, runs: int) -> None:
+    for number in range(runs):
+        board.client.upload(next(history))
+        # Nothing that is timed reads them, and they would take some 15 GB.
+        if number % 500 == 499:
+            shutil.rmtree(board.data / "files")
+            (board.data / "files").mkdir()
+
+
+@contextmanager
+def uploading(board: Board, history: Simulated) -> Iterator[None]:
+    stop, client = threading.Event(), board.connect()
+
+    def upload() -> None:
+        while not stop.wait(SECONDS_BETWEEN_UPLOADS):
+            client.upload(next(history))
+
+    with ThreadPoolExecutor(1) as pool:
+        uploader = pool.submit(upload)
+        try:
+            yield
+        finally:
+            stop.set()
+        uploader.result()
+
+
+def survey(board: Board, history: Simulated, choice: random.Random) -> dict[str, tuple[float, float, int]]:
+    """For each address: its first time after a restart, its 95th percentile after that, and its largest answer."""
+    change = next(history)
+    proposal = board.client.upload(change, pr=1, commit="f" * 40, base=commit_id(change.commit - 1), parents="")
+    board.stop()
+    board.start()
+    found = {}
+    with uploading(board, history):
+        for address in ADDRESSES:
+            times, sizes = [], []
+            for _ in range(REPEATS + 1):
+                test = choice.choice(history.names).decode()
+                path = address.format(
+                    test=quote(test),
+                    word=quote(test[-14:]),
+                    run=choice.randint(proposal - 24, proposal - 1),
+                    old=choice.randint(1, proposal - 1),
+                    commit=commit_id(choice.randint(1, change.commit)),
+                    proposal=proposal,
+                )
+                start = time.perf_counter()
+                sizes.append(len(board.client.get(path)))
+                times.append((time.perf_counter() - start) * 1000)
+            found[address] = (times[0], percentile(times[1:], 0.95), max(sizes))
+    return found
+
+
+def crowd(board: Board, history: Simulated) -> None:
+    runs, times = [next(history) for _ in range(CROWD)], []
+    with ThreadPoolExecutor(CROWD) as pool:
+        uploads = [pool.submit(board.connect().try_upload, run, "large") for run in runs]
+        while not all(upload.done() for upload in uploads):
+            start = time.perf_counter()
+            board.client.get(PAGES)
+            times.append((time.perf_counter() - start) * 1000)
+            time.sleep(0.01)
+    statuses = [upload.result()[0] for upload in uploads]
+    print(
+        f"\nOf {CROWD} uploads at once, {statuses.count(201)} were stored and {statuses.count(503)} told to retry. "
+        f"Meanwhile the dashboard took {figure(percentile(times, 0.95))} ms at the 95th percentile."
+    )
+
+
+def main(binaries: Path, scratch: Path, cluster: str | None, runs: int, seed: int) -> None:
+    board, history, choice = (
+        Board(binaries, scratch / "data", cluster),
+        Simulated(100_000, 12, seed),
+        random.Random(seed),
+    )
+    try:
+        load(board, history, runs // 10)
+        small = survey(board, history, choice)
+        load(board, history, runs - runs // 10)
+        loading_peak = board.peak_megabytes()
+        large = survey(board, history, choice)
+        table(
+            f"The 95th percentile in ms, with an upload every {SECONDS_BETWEEN_UPLOADS} s.",
+            ["Address", f"{runs // 10:,} runs", f"{runs:,} runs", "Ratio", "First time", "KB"],
+            (
+                [
+                    f"`{address}`",
+                    *map(figure, [small[address][1], usual, usual / small[address][1], first, size / 1000]),
+                ]
+                for address, (first, usual, size) in large.items()
+            ),
+        )
+        crowd(board, history)
+        peak = max(loading_peak, board.peak_megabytes())
+        board.stop()
+        size, start = board.database_bytes(), time.perf_counter()
+        board.start()
+        started = (time.perf_counter() - start) * 1000
+        print(
+            f"The server peaked at {peak:.0f} MB, and starts in {started:.0f} ms. The database takes {size / 1e6:.0f} MB."
+        )
+    finally:
+        board.stop()
