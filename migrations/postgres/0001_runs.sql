@@ -46,6 +46,7 @@ CREATE TABLE commits (
     parent TEXT,
     committed_at BIGINT,
     position BIGINT NOT NULL,
+    branch TEXT NOT NULL,
     PRIMARY KEY (project_id, id)
 );
 CREATE INDEX commits_parent ON commits (project_id, parent);

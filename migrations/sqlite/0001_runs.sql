@@ -48,6 +48,7 @@ CREATE TABLE commits (
     parent TEXT,                -- the first parent, once a client has named it
     committed_at BIGINT,
     position BIGINT NOT NULL,   -- greater than the parent's; otherwise the commit or arrival time
+    branch TEXT NOT NULL,       -- the first that was known to hold it
     PRIMARY KEY (project_id, id)
 );
 CREATE INDEX commits_parent ON commits (project_id, parent);

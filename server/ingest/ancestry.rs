@@ -2,7 +2,7 @@
 
 use gfxboard::ancestry::{self, Claim, Commit, Cycle};
 use gfxboard::api::UploadQuery;
-use gfxboard::model::{CommitId, Purpose, RunId};
+use gfxboard::model::{Branch, CommitId, Purpose, RunId};
 use jiff::Timestamp;
 
 use super::Upload;
@@ -23,7 +23,7 @@ pub(super) async fn record(db: &mut Connection, upload: &Upload) -> Result<Place
     let (Purpose::Branch, Some(branch)) = (context.purpose, &context.branch) else { return Ok(Placement::default()) };
     projects::note_branch(db, *project, branch).await?;
     let claim = Claim { commit: &query.commit, ancestors: &query.parents, committed_at: query.committed_at };
-    place(db, *project, claim).await
+    place(db, *project, branch, claim).await
 }
 
 /// For a run that is not a branch's, its base and that commit's ancestors, as far as the first that is known.
@@ -42,7 +42,7 @@ pub(super) async fn bases(db: &mut Connection, upload: &Upload) -> Result<Vec<Co
     Ok(bases.into_iter().cloned().collect())
 }
 
-async fn place(db: &mut Connection, project: ProjectId, claim: Claim<'_>) -> Result<Placement> {
+async fn place(db: &mut Connection, project: ProjectId, branch: &Branch, claim: Claim<'_>) -> Result<Placement> {
     let claimed: Vec<_> = std::iter::once(claim.commit).chain(claim.ancestors).collect();
     let mut known = commits::with_ids(db, project, &claimed).await?;
     let mut chain = ancestry::chain(claim, &known, Timestamp::now());
@@ -58,19 +58,20 @@ async fn place(db: &mut Connection, project: ProjectId, claim: Claim<'_>) -> Res
     for commit in &chain {
         let before = known.get(&commit.id);
         if before != Some(commit) {
-            commits::save(db, project, commit).await?;
+            commits::save(db, project, commit, branch).await?;
         }
         if before.is_some_and(|before| before.position != commit.position) {
             moved.push(commit.clone());
         }
     }
-    Ok(Placement { position: Some(chain[0].position), moved: carry_descendants(db, project, moved, &chain).await? })
+    Ok(Placement { position: Some(chain[0].position), moved: carry_descendants(db, project, branch, moved, &chain).await? })
 }
 
 /// Moves the runs of each moved commit with it, and any descendants that it has overtaken.
 async fn carry_descendants(
     db: &mut Connection,
     project: ProjectId,
+    branch: &Branch,
     mut moved: Vec<Commit>,
     chain: &[Commit],
 ) -> Result<Vec<RunId>> {
@@ -83,7 +84,7 @@ async fn carry_descendants(
                 return Err(Error::invalid(Cycle(child.id)));
             }
             child.position = parent.position + 1;
-            commits::save(db, project, &child).await?;
+            commits::save(db, project, &child, branch).await?;
             moved.push(child);
         }
     }

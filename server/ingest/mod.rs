@@ -25,6 +25,7 @@ use crate::error::{Error, Result};
 use crate::store::projects::ProjectId;
 use crate::store::runs::Run;
 use crate::store::uploads::Idempotency;
+use crate::verdict::missing_baseline;
 
 pub struct Upload {
     pub project: ProjectId,
@@ -48,6 +49,11 @@ pub async fn ingest(app: Arc<App>, upload: Upload) -> Result<Accepted> {
         let _turn = app.capacity.turn().await?;
         let upload = Arc::new(upload);
         let accepted = store(&app, &upload).await;
+        if let Ok(Accepted::Stored(run)) = &accepted
+            && let Err(error) = missing_baseline::request(&app, run).await
+        {
+            tracing::warn!(run = %run.id, ?error, "cannot queue a baseline");
+        }
         // An internal error may hide a commit that went through, and its run would need the files.
         if !matches!(accepted, Ok(Accepted::Stored(_)) | Err(Error::Internal(_))) {
             for file in &upload.files {

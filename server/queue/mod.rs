@@ -22,7 +22,7 @@ pub use dispatch::{Fleet, claim};
 pub use end::{admit_result, finish};
 pub use loops::run_loops;
 pub use options::Options;
-pub use submit::{NewJob, enqueue};
+pub use submit::{NewJob, enqueue, feasibility};
 
 /// An agent's text as it is stored: of bounded length, and without the NUL that PostgreSQL refuses.
 fn storable(text: &str) -> String {

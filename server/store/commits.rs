@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use anyhow::Result;
 use gfxboard::ancestry::{Commit, Commits};
-use gfxboard::model::CommitId;
+use gfxboard::model::{Branch, CommitId};
 
 use super::Connection;
 use super::column::{FromRow, Row};
@@ -71,8 +71,14 @@ pub async fn overtaken_children(db: &mut Connection, project: ProjectId, parent:
         .map(|children| children.into_iter().filter(|child| child.position <= parent.position).collect())
 }
 
-pub async fn save(db: &mut Connection, project: ProjectId, commit: &Commit) -> Result<()> {
-    sql("INSERT INTO commits (project_id, id, parent, committed_at, position) VALUES ($1, $2, $3, $4, $5)
+/// The first branch that was known to hold the commit.
+pub async fn branch(db: &mut Connection, project: ProjectId, id: &CommitId) -> Result<Option<Branch>> {
+    sql("SELECT branch FROM commits WHERE project_id = $1 AND id = $2").bind(project).bind(id).optional(db).await
+}
+
+/// The branch counts only if the commit is new.
+pub async fn save(db: &mut Connection, project: ProjectId, commit: &Commit, branch: &Branch) -> Result<()> {
+    sql("INSERT INTO commits (project_id, id, parent, committed_at, position, branch) VALUES ($1, $2, $3, $4, $5, $6)
          ON CONFLICT (project_id, id) DO UPDATE
          SET parent = excluded.parent, committed_at = excluded.committed_at, position = excluded.position")
     .bind(project)
@@ -80,6 +86,7 @@ pub async fn save(db: &mut Connection, project: ProjectId, commit: &Commit) -> R
     .bind(&commit.parent)
     .bind(commit.committed_at)
     .bind(commit.position)
+    .bind(branch)
     .execute(db)
     .await
 }

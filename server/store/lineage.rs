@@ -123,15 +123,6 @@ pub async fn first_after(
         .await
 }
 
-/// A branch on which the commit has been tested, on any variant.
-pub async fn branch_of(db: &mut Connection, filing: Filing, commit: &CommitId) -> Result<Option<Branch>> {
-    sql("SELECT branch FROM runs WHERE project_id = $1 AND commit_id = $2 AND purpose = 'branch' ORDER BY id DESC LIMIT 1")
-        .bind(filing.project)
-        .bind(commit)
-        .optional(db)
-        .await
-}
-
 /// Every run that can be a baseline, in any project.
 pub async fn all_baselines(db: &mut Connection) -> Result<Vec<RunId>> {
     sql("SELECT id FROM runs WHERE")

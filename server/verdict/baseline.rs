@@ -52,7 +52,7 @@ async fn at_base(db: &mut Connection, project: &Project, run: &Run, fit: Fit) ->
     };
     let branch = match stop.run {
         Some(_) => main,
-        None => lineage::branch_of(db, run.filing, start).await?.unwrap_or(main),
+        None => commits::branch(db, project.id, start).await?.unwrap_or(main),
     };
     conclude(db, run, &branch, fit, &stop, skipped).await
 }

@@ -4,6 +4,7 @@ pub mod baseline;
 mod evidence;
 mod headline;
 pub mod index;
+pub mod missing_baseline;
 pub mod onset;
 pub mod signatures;
 pub mod window;

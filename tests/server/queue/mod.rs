@@ -1,6 +1,7 @@
 //! The queue, with the tests playing the agents over HTTP.
 
 mod access;
+mod baselines;
 mod claims;
 mod node;
 mod setbacks;
