@@ -5,6 +5,7 @@
 mod access;
 mod api;
 mod app;
+mod cache;
 mod commands;
 mod error;
 mod history;

@@ -1,6 +1,7 @@
 //! A made-up project: its flaky tests, its branch's breakages and mends, and its pull requests.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use fastrand::Rng;
 use gfxboard::api::Summary;
@@ -111,7 +112,7 @@ impl World {
 
         let results: Vec<_> = rates.into_iter().map(|(test, rate)| (test, self.attempts(rate))).collect();
         let mut sets: OutcomeSets = results.iter().map(|(test, result)| (*test, result)).collect();
-        sets.present.insert_range(0..TESTS);
+        Arc::make_mut(&mut sets.present).insert_range(0..TESTS);
         let mut counts: Counts = results.iter().map(|(_, result)| result.status.outcome()).collect();
         counts.pass += TESTS - counts.total();
         let facts = Facts::default();

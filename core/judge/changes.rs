@@ -35,7 +35,7 @@ impl Change {
 /// The tests with each kind of change. No test has two.
 ///
 /// Tests are matched by id, so namesakes must have been [ranked](crate::model::Results::rank_namesakes).
-#[derive(Debug, Default, PartialEq)]
+#[derive(Debug, PartialEq)]
 pub struct Changes(BTreeMap<Change, RoaringBitmap>);
 
 impl Changes {
@@ -47,7 +47,7 @@ impl Changes {
 
         let new_failures = (&fails - &failed) | (new.severe() - old.severe());
         let (stopped, started) = (&executed - &executes, &executes - &executed);
-        let gone = harmlessly_gone(&(&stopped - &new.present), old, new, &executes, names);
+        let gone = harmlessly_gone(&(&stopped - &*new.present), old, new, &executes, names);
         let became_flaky = &flakes - flaked;
         Self(BTreeMap::from([
             (Change::Fixed, ((failed | &xfailed) & &executes) - &fails - &flakes - &xfails),
@@ -62,12 +62,20 @@ impl Changes {
     }
 
     pub fn take(&mut self, change: Change) -> RoaringBitmap {
-        self.0.remove(&change).unwrap_or_default()
+        self.0.get_mut(&change).map(std::mem::take).unwrap_or_default()
     }
 
     /// Each changed test, the most pressing change first.
     pub fn iter(&self) -> impl Iterator<Item = (Change, u32)> {
         self.0.iter().flat_map(|(&change, tests)| tests.iter().map(move |test| (change, test)))
+    }
+}
+
+impl std::ops::Index<Change> for Changes {
+    type Output = RoaringBitmap;
+
+    fn index(&self, change: Change) -> &RoaringBitmap {
+        &self.0[&change]
     }
 }
 
@@ -96,7 +104,7 @@ fn harmlessly_gone(
     for test in vanished {
         ledgers.entry(names.group(test)).or_default().vanished += 1;
     }
-    for test in executes - &old.present {
+    for test in executes - &*old.present {
         ledgers.entry(names.group(test)).or_default().appeared += 1;
     }
     for test in new.withheld() - old.withheld() {
@@ -105,7 +113,7 @@ fn harmlessly_gone(
 
     let is_script = |group: &str| group.strip_suffix(".exp").is_some();
     let kept =
-        if ledgers.keys().any(|group| is_script(group)) { executes & &old.present } else { RoaringBitmap::new() };
+        if ledgers.keys().any(|group| is_script(group)) { executes & &*old.present } else { RoaringBitmap::new() };
     let mut running: Vec<_> = kept.iter().map(|test| names.group(test)).collect();
     running.dedup_by(|first, second| std::ptr::eq(*first, *second));
     let running: HashSet<_> = running.into_iter().collect();

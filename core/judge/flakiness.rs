@@ -1,11 +1,13 @@
 //! Whether a test fails by chance on one variant, judged from that variant's branch runs.
 
+use std::collections::BTreeMap;
+
 use foldhash::{HashMap, HashSet};
 use roaring::RoaringBitmap;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use crate::model::{CommitId, Environment, Outcome, OutcomeSets, Tally};
+use crate::model::{CommitId, Environment, Outcome, OutcomeSets, Status, Tally};
 
 /// How many runs back to look. A window of days would leave a nightly variant with almost nothing.
 pub const WINDOW: u32 = 300;
@@ -51,7 +53,8 @@ pub struct Flakiness {
 #[derive(Clone, Copy)]
 struct Observation {
     tally: Tally,
-    conditions: i64,
+    /// Its run's conditions, if another run had them too.
+    shared_conditions: Option<i64>,
 }
 
 impl Observation {
@@ -60,32 +63,83 @@ impl Observation {
     }
 }
 
-/// Takes history oldest first. Returns `None` unless there is evidence of flakiness, which is one of:
+/// Finds which of the tests are flaky, in history that is oldest first. The evidence is one of:
 /// a pass and a failure in one run, or in runs under equal conditions; or two brief failures that ended by themselves.
-pub fn assess(test: u32, history: &[Sample<'_>]) -> Option<Flakiness> {
-    let observe = |sample: &Sample<'_>| Observation { tally: sample.sets.tally(test), conditions: sample.conditions };
-    let seen: Vec<_> = history.iter().map(observe).filter(|seen| seen.tally.attempts > 0).collect();
-    if seen.iter().all(|seen| seen.tally.failed == 0) {
-        return None;
-    }
-    let passed_under: HashSet<_> = seen.iter().filter(|seen| !seen.failed()).map(|seen| seen.conditions).collect();
+pub fn assess(tests: &RoaringBitmap, history: &[Sample<'_>]) -> BTreeMap<u32, Flakiness> {
+    const PASS: Tally = Tally { attempts: 1, failed: 0, severe: false };
 
-    let (mut counted, mut blips) = (Vec::new(), 0);
+    let mut runs_under = HashMap::<i64, u32>::default();
+    for sample in history {
+        *runs_under.entry(sample.conditions).or_default() += 1;
+    }
+    let shared = |sample: &Sample<'_>| Some(sample.conditions).filter(|conditions| runs_under[conditions] > 1);
+    let all_passes: Vec<_> =
+        history.iter().map(|sample| Observation { tally: PASS, shared_conditions: shared(sample) }).collect();
+
+    let weigh_test = |(test, exceptions): (u32, Vec<(usize, Tally)>)| {
+        let mut seen = all_passes.clone();
+        for (run, tally) in exceptions {
+            seen[run].tally = tally;
+        }
+        seen.retain(|seen| seen.tally.attempts > 0);
+        Some((test, weigh(&seen)?))
+    };
+    exceptions(tests, history).into_iter().filter_map(weigh_test).collect()
+}
+
+/// For each of the tests that ever failed, the runs in which it did anything but pass. Most runs need no visit.
+fn exceptions(tests: &RoaringBitmap, history: &[Sample<'_>]) -> HashMap<u32, Vec<(usize, Tally)>> {
+    let mut found = HashMap::<u32, Vec<_>>::default();
+    for (run, Sample { sets, .. }) in history.iter().enumerate() {
+        for (&status, among) in
+            sets.exceptions.iter().filter(|(status, _)| matches!(status, Status::Fail(_) | Status::Flaky))
+        {
+            for test in &**among & tests {
+                found
+                    .entry(test)
+                    .or_default()
+                    .push((run, sets.retried.get(&test).copied().unwrap_or_else(|| [status].into_iter().collect())));
+            }
+        }
+    }
+    let troubled: RoaringBitmap = found.keys().collect();
+    let mut last: Option<(&OutcomeSets, RoaringBitmap)> = None;
+    for (run, &Sample { sets, .. }) in history.iter().enumerate() {
+        let idle = match last.take() {
+            Some((earlier, idle)) if earlier.executes_as(sets) => idle,
+            _ => &troubled - sets.executed(),
+        };
+        for test in &idle {
+            found.entry(test).or_default().push((run, Tally::default()));
+        }
+        last = Some((sets, idle));
+    }
+    found
+}
+
+/// Takes the runs in which one test executed.
+fn weigh(seen: &[Observation]) -> Option<Flakiness> {
+    let passed_under: HashSet<i64> =
+        seen.iter().filter(|seen| !seen.failed()).filter_map(|seen| seen.shared_conditions).collect();
+    let could_pass = |seen: &Observation| {
+        !seen.failed() || seen.shared_conditions.is_some_and(|shared| passed_under.contains(&shared))
+    };
+
+    let (mut counted, mut blips) = (Vec::<&Observation>::with_capacity(seen.len()), 0);
     let mut stretches = seen.chunk_by(|first, second| first.failed() == second.failed()).peekable();
     while let Some(stretch) = stretches.next() {
         let is_blip = stretch[0].failed() && stretch.len() <= LONGEST_BLIP && stretches.peek().is_some();
         blips += u32::from(is_blip);
-        counted.extend(stretch.iter().filter(|seen| is_blip || passed_under.contains(&seen.conditions)));
+        counted.extend(stretch.iter().filter(|seen| is_blip || could_pass(seen)));
     }
-    let is_contradiction = |seen: &&Observation| seen.tally.failed > 0 && passed_under.contains(&seen.conditions);
-    if blips < 2 && !counted.iter().any(is_contradiction) {
+    if blips < 2 && !counted.iter().any(|seen| seen.tally.failed > 0 && could_pass(seen)) {
         return None;
     }
 
-    let (troubled, calm) = counted.split_at(counted.iter().rposition(|seen| seen.tally.failed > 0)? + 1);
-    let before = Flakiness::of(troubled);
-    let chance_of_calm = streak_chance(before.runs - before.troubled_runs + 1, before.runs, Flakiness::of(calm).runs);
-    (chance_of_calm >= RAREST_CALM).then(|| Flakiness::of(&counted))
+    let all = Flakiness::of(&counted);
+    let calm = u32::try_from(counted.iter().rev().position(|seen| seen.tally.failed > 0)?).ok()?;
+    let before = all.runs - calm;
+    (streak_chance(before - all.troubled_runs + 1, before, calm) >= RAREST_CALM).then_some(all)
 }
 
 /// Every test that [`assess`] could find flaky, found by set operations alone.
@@ -166,7 +220,7 @@ mod tests {
     }
 
     fn flakiness(story: &str) -> Option<Flakiness> {
-        judge(story, |history| assess(0, history))
+        judge(story, |history| assess(&[0].into(), history).remove(&0))
     }
 
     fn in_a_row(failed: u32) -> Tally {

@@ -7,7 +7,7 @@ use roaring::RoaringBitmap;
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString};
 
-use super::flakiness::{self, Sample};
+use super::flakiness::{self, Flakiness, Sample};
 use super::{Change, Changes, Finding, FindingKind, KnownIssue, Reason, Signature, Subject};
 use crate::api::Summary;
 use crate::model::{Names, Outcome, OutcomeSets, RunState, Scope};
@@ -142,12 +142,15 @@ impl Case<'_> {
             still_lost.clear();
         }
 
-        let flakiness = |test| flakiness::assess(test, self.history);
+        let flaky = sets.with_outcome(Outcome::Flaky);
+        let known_flaky =
+            flakiness::assess(&(&changes[Change::NewFailure] | &changes[Change::Fixed] | &flaky), self.history);
+        let flakiness = |test| known_flaky.get(&test).copied();
         let changed = changes.iter().filter_map(|(change, test)| {
             Some((
                 test,
                 match change {
-                    Change::NewFailure => self.weigh_failure(test, self.new_failure(test)),
+                    Change::NewFailure => self.weigh_failure(test, self.new_failure(test, flakiness(test))),
                     Change::AlreadyFailing => self.weigh_failure(test, Reason::AlreadyFailing),
                     Change::LostCoverage => Reason::Lost,
                     Change::BecameXfail => Reason::BecameXfail,
@@ -158,8 +161,8 @@ impl Case<'_> {
                 },
             ))
         });
-        let flaky = sets.with_outcome(Outcome::Flaky).into_iter();
-        let flaky = flaky.map(|test| (test, flakiness(test).map_or(Reason::BecameFlaky, Reason::KnownFlaky)));
+        let flaky =
+            flaky.into_iter().map(|test| (test, flakiness(test).map_or(Reason::BecameFlaky, Reason::KnownFlaky)));
         let still_lost = still_lost.into_iter().map(|test| (test, Reason::StillLost));
         changed.chain(flaky).chain(still_lost).map(|(test, reason)| (Subject::Test(test), reason)).collect()
     }
@@ -168,9 +171,9 @@ impl Case<'_> {
         if self.baseline.is_some() { Reason::Broke } else { Reason::NoBaseline }
     }
 
-    fn new_failure(&self, test: u32) -> Reason {
+    fn new_failure(&self, test: u32, flakiness: Option<Flakiness>) -> Reason {
         let before = self.baseline.and_then(|baseline| baseline.sets.status(test));
-        match flakiness::assess(test, self.history) {
+        match flakiness {
             Some(flakiness) if flakiness.explains(self.run.sets.tally(test)) => Reason::KnownFlaky(flakiness),
             Some(flakiness) => Reason::BeyondLuck(flakiness),
             None if before.is_some_and(|status| status.outcome() == Outcome::Fail) => Reason::Worsened,

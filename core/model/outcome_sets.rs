@@ -1,18 +1,19 @@
 //! A run's outcomes as sets of test ids, in which form runs are stored and compared.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use roaring::{MultiOps, RoaringBitmap};
 use serde::{Deserialize, Serialize};
 
 use super::{FailureKind, Outcome, Status, TestResult};
 
-/// Which tests a run holds, and which of them did anything but pass.
+/// Which tests a run holds, and which of them did anything but pass. Runs mostly agree, so they can share sets.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct OutcomeSets {
-    pub present: RoaringBitmap,
+    pub present: Arc<RoaringBitmap>,
     /// Disjoint subsets of `present`, with none for [`Status::Pass`].
-    pub exceptions: BTreeMap<Status, RoaringBitmap>,
+    pub exceptions: BTreeMap<Status, Arc<RoaringBitmap>>,
     /// The tests that were attempted more than once, and failed at least once.
     pub retried: BTreeMap<u32, Tally>,
 }
@@ -49,7 +50,7 @@ impl OutcomeSets {
 
     pub fn with_outcome(&self, outcome: Outcome) -> RoaringBitmap {
         if outcome == Outcome::Pass {
-            return &self.present - self.exceptions.values().union();
+            return &*self.present - self.except(|_| true);
         }
         self.except(|status| status.outcome() == outcome)
     }
@@ -69,12 +70,19 @@ impl OutcomeSets {
     }
 
     pub fn executed(&self) -> RoaringBitmap {
-        &self.present - self.withheld()
+        &*self.present - self.withheld()
+    }
+
+    /// Whether both runs executed the same tests, as far as shared sets show at a glance.
+    pub fn executes_as(&self, other: &Self) -> bool {
+        let shared =
+            |status| self.exceptions.get(&status).map(Arc::as_ptr) == other.exceptions.get(&status).map(Arc::as_ptr);
+        Arc::ptr_eq(&self.present, &other.present) && shared(Status::Skip) && shared(Status::NotRun)
     }
 
     /// The same outcomes under other ids, which must stay distinct.
     pub fn renumbered(&self, renumber: impl Fn(u32) -> u32) -> Self {
-        let set = |tests: &RoaringBitmap| tests.iter().map(&renumber).collect();
+        let set = |tests: &RoaringBitmap| Arc::new(tests.iter().map(&renumber).collect());
         Self {
             present: set(&self.present),
             exceptions: self.exceptions.iter().map(|(&status, tests)| (status, set(tests))).collect(),
@@ -83,7 +91,7 @@ impl OutcomeSets {
     }
 
     fn except(&self, wanted: impl Fn(Status) -> bool) -> RoaringBitmap {
-        self.exceptions.iter().filter(|&(&status, _)| wanted(status)).map(|(_, tests)| tests).union()
+        self.exceptions.iter().filter(|&(&status, _)| wanted(status)).map(|(_, tests)| &**tests).union()
     }
 }
 
@@ -102,6 +110,7 @@ impl<'a> FromIterator<(u32, &'a TestResult)> for OutcomeSets {
         });
         let mut present: RoaringBitmap = ids.collect();
         present.optimize();
-        Self { present, exceptions, retried }
+        let exceptions = exceptions.into_iter().map(|(status, tests)| (status, Arc::new(tests))).collect();
+        Self { present: Arc::new(present), exceptions, retried }
     }
 }

@@ -64,7 +64,10 @@ async fn place(db: &mut Connection, project: ProjectId, branch: &Branch, claim: 
             moved.push(commit.clone());
         }
     }
-    Ok(Placement { position: Some(chain[0].position), moved: carry_descendants(db, project, branch, moved, &chain).await? })
+    Ok(Placement {
+        position: Some(chain[0].position),
+        moved: carry_descendants(db, project, branch, moved, &chain).await?,
+    })
 }
 
 /// Moves the runs of each moved commit with it, and any descendants that it has overtaken.

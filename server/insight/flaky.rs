@@ -21,10 +21,8 @@ pub async fn list(store: &Store, project: &Project, query: &Query) -> Result<Sli
             Window::latest(store, db, &site.run, &site.branch, query.runs.unwrap_or(WINDOW).min(WINDOW)).await?;
         block_in_place(|| {
             let history = window.samples();
-            let assess = |test| {
-                flakiness::assess(test, &history).map(|flakiness| (flakiness.confidence(), flakiness, site, test))
-            };
-            found.extend(flakiness::suspects(&history).into_iter().filter_map(assess));
+            let flaky = flakiness::assess(&flakiness::suspects(&history), &history).into_iter();
+            found.extend(flaky.map(|(test, flakiness)| (flakiness.confidence(), flakiness, site, test)));
         });
     }
     found.sort_by(|first, second| second.0.total_cmp(&first.0));

@@ -25,7 +25,7 @@ pub async fn list(app: &App, project: &Project, query: &Query) -> Result<Slice<G
     let shown = query.slice(latest.iter().filter(|site| query.wants(site)));
     let mut items = Vec::new();
     for site in shown.items {
-        let in_suite = site.kin(&latest).map(|other| &other.outcomes.sets.present).union();
+        let in_suite = site.kin(&latest).map(|other| &*other.outcomes.sets.present).union();
         items.push(gap(app, db, project, site, in_suite).await?);
     }
     Ok(Slice { items, next: shown.next })

@@ -11,8 +11,9 @@ use super::Connection;
 use super::packed::{pack, unpack_bytes};
 use super::sql::sql;
 use super::suites::SuiteId;
+use crate::cache;
 
-const CACHE_BYTES: u64 = 256 << 20;
+const CACHE_BYTES: u64 = 192 << 20;
 
 /// Roughly the memory that it takes.
 pub(super) fn weight(dictionary: &Dictionary) -> usize {
@@ -54,8 +55,7 @@ pub struct Dictionaries(moka::sync::Cache<SuiteId, (Slot, usize)>);
 
 impl Default for Dictionaries {
     fn default() -> Self {
-        let cache = moka::sync::Cache::builder().max_capacity(CACHE_BYTES);
-        Self(cache.weigher(|_, &(_, weight)| u32::try_from(weight + 1).unwrap_or(u32::MAX)).build())
+        Self(cache::bounded(CACHE_BYTES, |_, &(_, weight)| weight))
     }
 }
 

@@ -6,7 +6,10 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use gfxboard::model::{Dictionary, Names, OutcomeSets, RunId, Status, Tally};
+use moka::sync::Cache;
+use roaring::RoaringBitmap;
 use serde::{Deserialize, Serialize};
+use serde_bytes::ByteBuf;
 
 use super::Connection;
 use super::column::{FromRow, Row};
@@ -14,8 +17,10 @@ use super::dictionary;
 use super::packed::{Stretches, pack, unpack};
 use super::runs::Revision;
 use super::sql::sql;
+use crate::cache;
 
-const CACHE_BYTES: u64 = 128 << 20;
+const RUN_CACHE_BYTES: u64 = 64 << 20;
+const SET_CACHE_BYTES: u64 = 8 << 20;
 
 /// Ids from here up index a run's own names, not its suite's dictionary.
 pub(super) const FIRST_OWN_ID: u32 = 1 << 31;
@@ -24,6 +29,8 @@ pub struct Outcomes {
     pub sets: OutcomeSets,
     /// Names that no branch run had shown. They go when the run does, so pull requests cannot fill the dictionary.
     own_names: Dictionary,
+    /// Roughly its memory, less the sets that an earlier run brought into the cache.
+    weight: usize,
 }
 
 impl Outcomes {
@@ -39,27 +46,21 @@ impl Outcomes {
         }
         Cow::Owned(self.sets.renumbered(|test| test.checked_sub(FIRST_OWN_ID).and_then(shared_id).unwrap_or(test)))
     }
-
-    fn weight(&self) -> usize {
-        let sets = self.sets.exceptions.values().chain([&self.sets.present]);
-        512 + dictionary::weight(&self.own_names)
-            + 32 * self.sets.retried.len()
-            + sets.map(roaring::RoaringBitmap::serialized_size).sum::<usize>()
-    }
 }
 
+/// Each set is packed by itself, so that one that another run has shown need not be unpacked again.
 #[derive(Serialize, Deserialize)]
 struct Packed {
-    present: Stretches,
-    exceptions: Vec<(Status, Stretches)>,
+    present: ByteBuf,
+    exceptions: Vec<(Status, ByteBuf)>,
     retried: Vec<(u32, Tally)>,
 }
 
 pub(super) fn pack_sets(sets: &OutcomeSets) -> Result<Vec<u8>> {
-    let exceptions = sets.exceptions.iter().map(|(&status, tests)| (status, Stretches::new(tests))).collect();
+    let set = |tests: &RoaringBitmap| pack(&Stretches::new(tests)).map(ByteBuf::from);
     pack(&Packed {
-        present: Stretches::new(&sets.present),
-        exceptions,
+        present: set(&sets.present)?,
+        exceptions: sets.exceptions.iter().map(|(&status, tests)| Ok((status, set(tests)?))).collect::<Result<_>>()?,
         retried: sets.retried.clone().into_iter().collect(),
     })
 }
@@ -74,31 +75,33 @@ pub(super) async fn replace(db: &mut Connection, run: RunId, sets: &[u8], own_na
     .await
 }
 
-impl FromRow for (Revision, Outcomes) {
+struct Stored {
+    revision: Revision,
+    body: Vec<u8>,
+    own_names: Option<Vec<u8>>,
+}
+
+impl FromRow for Stored {
     fn from_row(row: &Row) -> Result<Self> {
-        let Packed { present, exceptions, retried } = unpack(&row.get::<Vec<u8>>("body")?)?;
-        let exceptions = exceptions.iter().map(|(status, tests)| Ok((*status, tests.ids()?))).collect::<Result<_>>()?;
-        let mut own_names = Dictionary::default();
-        if let Some(chunk) = row.optional::<Vec<u8>>("own_names")? {
-            dictionary::extend(&mut own_names, &chunk)?;
-        }
-        Ok((
-            Revision::from_row(row)?,
-            Outcomes {
-                sets: OutcomeSets { present: present.ids()?, exceptions, retried: retried.into_iter().collect() },
-                own_names,
-            },
-        ))
+        Ok(Self { revision: Revision::from_row(row)?, body: row.get("body")?, own_names: row.optional("own_names")? })
     }
 }
 
 /// Outcomes in recent use. One revision of a run never changes, so no server has to tell another to forget it.
-pub struct OutcomeCache(moka::sync::Cache<Revision, Arc<Outcomes>>);
+pub struct OutcomeCache {
+    runs: Cache<Revision, Arc<Outcomes>>,
+    /// By their packed form. Most runs repeat the last one's present and skipped tests.
+    sets: Cache<ByteBuf, Arc<RoaringBitmap>>,
+}
 
 impl Default for OutcomeCache {
     fn default() -> Self {
-        let weigh = |_: &Revision, outcomes: &Arc<Outcomes>| u32::try_from(outcomes.weight()).unwrap_or(u32::MAX);
-        Self(moka::sync::Cache::builder().max_capacity(CACHE_BYTES).weigher(weigh).build())
+        Self {
+            runs: cache::bounded(RUN_CACHE_BYTES, |_, outcomes: &Arc<Outcomes>| outcomes.weight),
+            sets: cache::bounded(SET_CACHE_BYTES, |packed: &ByteBuf, set: &Arc<RoaringBitmap>| {
+                packed.len() + set.serialized_size()
+            }),
+        }
     }
 }
 
@@ -109,19 +112,47 @@ impl OutcomeCache {
 
     /// The outcomes of each run, in order, at the given revision or a later one.
     pub async fn many(&self, db: &mut Connection, runs: &[Revision]) -> Result<Vec<Arc<Outcomes>>> {
-        let mut found: HashMap<_, _> = runs.iter().filter_map(|run| Some((run.id, self.0.get(run)?))).collect();
-        let missing: Vec<_> = runs.iter().map(|run| run.id).filter(|id| !found.contains_key(id)).collect();
+        let mut found: Vec<_> = runs.iter().map(|run| self.runs.get(run)).collect();
+        let missing: Vec<_> =
+            runs.iter().zip(&found).filter(|(_, found)| found.is_none()).map(|(run, _)| run.id).collect();
+        let mut loaded = HashMap::new();
         for batch in missing.chunks(128) {
-            let loaded =
-                sql("SELECT id, revision, body, own_names FROM runs JOIN run_outcomes ON run_id = id WHERE id IN")
-                    .push_list(batch)
-                    .all::<(Revision, Outcomes)>(db);
-            for (run, outcomes) in loaded.await? {
-                let outcomes = Arc::new(outcomes);
-                self.0.insert(run, Arc::clone(&outcomes));
-                found.insert(run.id, outcomes);
+            let select =
+                sql("SELECT id, revision, body, own_names FROM runs JOIN run_outcomes ON run_id = id WHERE id IN");
+            for stored in select.push_list(batch).all::<Stored>(db).await? {
+                let outcomes = Arc::new(self.unpack(&stored)?);
+                self.runs.insert(stored.revision, Arc::clone(&outcomes));
+                loaded.insert(stored.revision.id, outcomes);
             }
         }
-        runs.iter().map(|run| found.get(&run.id).cloned().context("a run has no outcomes")).collect()
+        let take = |(run, found): (&Revision, &mut Option<_>)| found.take().or_else(|| loaded.get(&run.id).cloned());
+        runs.iter().zip(&mut found).map(take).collect::<Option<_>>().context("a run has no outcomes")
+    }
+
+    fn unpack(&self, stored: &Stored) -> Result<Outcomes> {
+        let Packed { present, exceptions, retried } = unpack(&stored.body)?;
+        let mut own_names = Dictionary::default();
+        if let Some(chunk) = &stored.own_names {
+            dictionary::extend(&mut own_names, chunk)?;
+        }
+        let mut weight = 512 + dictionary::weight(&own_names) + 32 * retried.len();
+        let mut set = |packed: ByteBuf| -> Result<_> {
+            if let Some(shared) = self.sets.get(&packed) {
+                return Ok(shared);
+            }
+            let tests = Arc::new(unpack::<Stretches>(&packed)?.ids()?);
+            weight += tests.serialized_size();
+            self.sets.insert(packed, Arc::clone(&tests));
+            Ok(tests)
+        };
+        let sets = OutcomeSets {
+            present: set(present)?,
+            exceptions: exceptions
+                .into_iter()
+                .map(|(status, packed)| Ok((status, set(packed)?)))
+                .collect::<Result<_>>()?,
+            retried: retried.into_iter().collect(),
+        };
+        Ok(Outcomes { sets, own_names, weight })
     }
 }

@@ -40,7 +40,12 @@ pub async fn request(app: &App, run: &Run) -> Result<()> {
     drop(db);
 
     let mut db = app.store.write().await?;
-    let job = NewJob { project: &project, spec, priority: Priority::from(run.context.purpose), requested_by: "a missing baseline" };
+    let job = NewJob {
+        project: &project,
+        spec,
+        priority: Priority::from(run.context.purpose),
+        requested_by: "a missing baseline",
+    };
     queue::enqueue(app, &mut db, job).await?;
     Ok(db.commit().await?)
 }

@@ -8,6 +8,7 @@ use gfxboard::model::{Detail, Outcome, Report, Status};
 use roaring::RoaringBitmap;
 use tokio::task::block_in_place;
 
+use crate::cache;
 use crate::error::Result;
 use crate::store::runs::{Revision, Run};
 use crate::store::{Connection, Store, pages};
@@ -27,9 +28,9 @@ impl Signatures {
         self.group_of.get(&test).map(|&group| &self.groups[group].0)
     }
 
-    fn weight(&self) -> u32 {
+    fn weight(&self) -> usize {
         let groups: usize = self.groups.iter().map(|(signature, _)| 160 + signature.text.len()).sum();
-        u32::try_from(256 + groups + 24 * self.group_of.len()).unwrap_or(u32::MAX)
+        groups + 24 * self.group_of.len()
     }
 }
 
@@ -37,12 +38,7 @@ pub struct SignatureCache(moka::sync::Cache<Revision, Arc<Signatures>>);
 
 impl Default for SignatureCache {
     fn default() -> Self {
-        Self(
-            moka::sync::Cache::builder()
-                .max_capacity(CACHE_BYTES)
-                .weigher(|_, found: &Arc<Signatures>| found.weight())
-                .build(),
-        )
+        Self(cache::bounded(CACHE_BYTES, |_, found: &Arc<Signatures>| found.weight()))
     }
 }
 
