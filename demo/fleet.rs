@@ -23,11 +23,13 @@ struct Pool {
 
 const ALL_SUITES: &[&str] = &["collectives", "debugger", "device-ir", "pipeline"];
 
-const POOLS: [Pool; 8] = [
+const POOLS: [Pool; 10] = [
+    Pool { arch: "gfx908", emulator: None, suites: &["collectives", "device-ir"], runs_on: |commit| commit % 4 == 0 },
     Pool { arch: "gfx90a", emulator: None, suites: ALL_SUITES, runs_on: |_| true },
     Pool { arch: "gfx942", emulator: None, suites: ALL_SUITES, runs_on: |_| true },
     // Nightly only.
     Pool { arch: "gfx950", emulator: None, suites: ALL_SUITES, runs_on: |commit| commit % 3 == 0 },
+    Pool { arch: "gfx1030", emulator: None, suites: &["debugger"], runs_on: |commit| commit % 3 == 0 },
     Pool { arch: "gfx1100", emulator: None, suites: ALL_SUITES, runs_on: |_| true },
     // A pool that was switched off and forgotten.
     Pool { arch: "gfx1151", emulator: None, suites: &["collectives", "device-ir"], runs_on: |commit| commit < 9 },

@@ -76,10 +76,13 @@ pub fn run(suite: &str, at: &Circumstances<'_>, random: &mut Rng) -> Report {
         let mut result = verdict(&name, at, random);
         if result.status.outcome().executed() {
             let usual = 20 + name.bytes().map(u32::from).sum::<u32>() * 37 % 900;
+            let has_slowed = name == "AllReduce.LargeBuffer" && at.arch() == "gfx942" && at.commit >= COMMITS - 4;
+            let usual = if has_slowed { 4 * usual + 600 } else { usual };
             result.duration_ms = Some(usual + random.u32(..usual / 8));
         }
         if result.status.failure_kind().is_some() {
             result.detail_mut().location = Some(Location { file: format!("test/{group}.cpp"), line: Some(88) });
+            result.detail_mut().reproduce = format!("ROCR_VISIBLE_DEVICES=0 build/{suite} --gtest_filter={name}");
         }
         report.results.add(&name, group, result);
     }
@@ -107,6 +110,10 @@ fn collectives(name: &str, at: &Circumstances<'_>, random: &mut Rng) -> TestResu
 fn debugger(name: &str, at: &Circumstances<'_>, _: &mut Rng) -> TestResult {
     if name.starts_with("GridSync") && at.arch() == "gfx1100" {
         skip("Cooperative launches cannot be debugged on this GPU.")
+    } else if at.arch() == "gfx1030" && !name.starts_with("Breakpoint") {
+        skip("The debugger cannot stop this GPU's waves.")
+    } else if name.starts_with("Displaced") && at.arch() == "gfx950" && at.commit >= ROCM_UPGRADE {
+        skip("Displaced stepping is off in this ROCm.")
     } else if name == "Watchpoint.PreciseMemory" && at.is_wave32() {
         TestResult::new(Status::Xfail)
     } else if name == "CoreDump.ManyWaves" && at.arch() == "gfx90a" && at.commit >= ROCM_UPGRADE {
@@ -121,7 +128,7 @@ fn device_ir(name: &str, at: &Circumstances<'_>, _: &mut Rng) -> TestResult {
         skip("It needs 64 lanes.")
     } else if name.ends_with(".Partial") && at.is_wave32() && at.commit >= COMMITS - 3 {
         fail(FailureKind::Assertion, "Expected equality of these values:\n  active_lanes(mask)\n    Which is: 64\n  32")
-    } else if name == "LaneMask.Nested" && at.variant.is_emulated() && at.commit < 25 {
+    } else if name == "LaneMask.Nested" && at.variant.is_emulated() && at.commit >= 25 {
         fail(FailureKind::Assertion, "Lane 32 read rank 0.")
     } else {
         TestResult::new(Status::Pass)
