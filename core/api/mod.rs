@@ -7,6 +7,7 @@ mod responses;
 mod summary;
 mod upload;
 mod verdict;
+pub mod views;
 
 pub use insight::{
     Affected, Cause, CurrentFailure, Disagreement, FlakyTest, Gap, Nature, Onset, Sighting, Site, SkipReason, SlowTest,

@@ -9,7 +9,8 @@ use serde::Serialize;
 use crate::model::{Names, Outcome, OutcomeSets};
 
 /// A difference worth showing, ordered from the one that most needs attention.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, serde::Deserialize, strum::Display)]
+#[strum(serialize_all = "snake_case")]
 #[serde(rename_all = "snake_case")]
 pub enum Change {
     /// It fails and did not, or crashes or hangs where it only failed.
@@ -63,6 +64,11 @@ impl Changes {
 
     pub fn take(&mut self, change: Change) -> RoaringBitmap {
         self.0.get_mut(&change).map(std::mem::take).unwrap_or_default()
+    }
+
+    /// How many tests have each change that occurs.
+    pub fn counts(&self) -> BTreeMap<Change, u64> {
+        self.0.iter().map(|(&change, tests)| (change, tests.len())).filter(|&(_, count)| count > 0).collect()
     }
 
     /// Each changed test, the most pressing change first.

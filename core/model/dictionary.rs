@@ -38,6 +38,11 @@ impl Dictionary {
         self.names.find(name)
     }
 
+    /// See [`NameTable::holding`].
+    pub fn holding<'a>(&'a self, pattern: &'a regex::Regex) -> impl Iterator<Item = u32> + 'a {
+        self.names.holding(pattern)
+    }
+
     pub fn name(&self, id: u32) -> Option<&str> {
         self.names.get(id)
     }

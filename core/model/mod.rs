@@ -1,6 +1,7 @@
 //! The vocabulary: tests and their outcomes, runs, archs, variants and commits.
 
 mod dictionary;
+mod hardware;
 mod job;
 mod label;
 mod name_table;
@@ -14,6 +15,7 @@ pub mod test_name;
 mod variant;
 
 pub use dictionary::{Dictionary, Names};
+pub use hardware::Family;
 pub use job::{GitRef, JobId, JobSpec, JobState, NodeLabel, NodeName, Priority, Trust, TryEnd};
 pub use label::{Branch, CommitId, InvalidLabel, ProjectName, SuiteName};
 pub use name_table::NameTable;

@@ -62,6 +62,21 @@ impl NameTable {
         })
     }
 
+    /// The names that hold a pattern of fixed length. One pass over the buffer is many times faster than one per name.
+    pub fn holding<'a>(&'a self, pattern: &'a regex::Regex) -> impl Iterator<Item = u32> + 'a {
+        let mut from = 0;
+        std::iter::from_fn(move || {
+            loop {
+                let found = pattern.find_at(&self.text, from)?;
+                let index = self.ends.partition_point(|&end| end <= found.start());
+                from = *self.ends.get(index)?;
+                if found.end() <= from {
+                    return u32::try_from(index).ok();
+                }
+            }
+        })
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = &str> {
         (0..self.len()).filter_map(|id| self.get(id))
     }

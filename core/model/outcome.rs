@@ -144,7 +144,7 @@ impl Counts {
         *self.get_mut(outcome) += 1;
     }
 
-    fn get_mut(&mut self, outcome: Outcome) -> &mut u32 {
+    pub fn get_mut(&mut self, outcome: Outcome) -> &mut u32 {
         match outcome {
             Outcome::Pass => &mut self.pass,
             Outcome::Fail => &mut self.fail,

@@ -101,6 +101,7 @@ CREATE TABLE runs (
 );
 CREATE INDEX runs_project ON runs (project_id, id);
 CREATE INDEX runs_commit ON runs (project_id, commit_id);
+CREATE INDEX runs_of_pull_request ON runs (project_id, pr, id) WHERE pr IS NOT NULL;
 CREATE INDEX runs_suite_history ON runs (suite_id, branch, position, id) WHERE purpose = 'branch';
 CREATE INDEX runs_variant_history ON runs (variant_id, branch, position, id) WHERE purpose = 'branch';
 CREATE UNIQUE INDEX runs_shards ON runs (variant_id, commit_id, shard_key) WHERE shard_key IS NOT NULL;

@@ -1,6 +1,7 @@
 //! Who is calling, and what they may do.
 
 mod fleet;
+pub mod projects;
 mod secret;
 pub mod sign_in;
 pub mod tokens;
@@ -10,7 +11,7 @@ use gfxboard::model::{ProjectName, Purpose, RunId};
 pub use secret::Secret;
 
 use crate::error::{Error, Result};
-use crate::store::projects::{self, Project};
+use crate::store::projects::Project;
 use crate::store::runs::{self, Run};
 use crate::store::tokens::{Grant, Role};
 use crate::store::{self, Store};
@@ -39,12 +40,12 @@ impl Caller {
 
     /// The projects that the caller may read.
     pub async fn projects(&self, store: &Store) -> Result<Vec<Project>> {
-        let all = projects::all(&mut store.read().await?).await?;
+        let all = store::projects::all(&mut store.read().await?).await?;
         Ok(all.into_iter().filter(|project| self.may_read(project)).collect())
     }
 
     pub async fn project(&self, store: &Store, name: &ProjectName) -> Result<Project> {
-        let project = projects::named(&mut store.read().await?, name).await?;
+        let project = store::projects::named(&mut store.read().await?, name).await?;
         project.filter(|project| self.may_read(project)).ok_or_else(|| {
             self.hidden(format!(
                 "there is no project `{name}` that this token may see; check the name and the token's project, \
@@ -56,7 +57,7 @@ impl Caller {
     pub async fn run(&self, store: &Store, id: RunId) -> Result<(Project, Run)> {
         let db = &mut store.read().await?;
         if let Some(run) = runs::get(db, id).await? {
-            let project = projects::get(db, run.filing.project).await?;
+            let project = store::projects::get(db, run.filing.project).await?;
             if self.may_read(&project) {
                 return Ok((project, run));
             }

@@ -1,11 +1,25 @@
 //! Issues and revokes tokens.
 
+use gfxboard::api::views::Token;
 use jiff::Timestamp;
 
 use super::Secret;
 use crate::error::{Error, Result};
 use crate::store::tokens::{self, Grant, Role};
 use crate::store::{Store, projects};
+
+pub async fn list(store: &Store) -> Result<Vec<Token>> {
+    let show = |tokens::Token { id, grant, created_at, revoked_at }| Token {
+        id: id.to_string(),
+        name: grant.name,
+        role: grant.role.to_string(),
+        project: grant.project,
+        pull_requests_only: grant.pull_requests_only,
+        created_at,
+        revoked_at,
+    };
+    Ok(tokens::all(&mut store.read().await?).await?.into_iter().map(show).collect())
+}
 
 pub async fn create(store: &Store, grant: &Grant) -> Result<Secret> {
     let name = &grant.name;

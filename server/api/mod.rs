@@ -1,13 +1,16 @@
 //! The JSON API.
 
+mod admin;
 mod agent;
 mod deliveries;
+mod export;
 mod fleet;
 mod insight;
 mod projects;
 mod runs;
 mod upload;
 mod verdicts;
+mod views;
 
 use std::fmt::Display;
 use std::sync::Arc;
@@ -31,7 +34,9 @@ pub fn router() -> Router<Arc<App>> {
     // The spool has its own limit, which counts bytes after any `Content-Encoding` is undone.
     let upload = upload::upload.layer(DefaultBodyLimit::disable());
     Router::new()
-        .route("/v1/projects", get(projects::list))
+        .route("/v1/projects", get(projects::list).post(admin::add_project))
+        .route("/v1/tokens", get(admin::tokens).post(admin::create_token))
+        .route("/v1/tokens/{id}", delete(admin::revoke_token))
         .route("/v1/projects/{project}", get(projects::one))
         .route("/v1/projects/{project}/matrix", get(projects::matrix))
         .route("/v1/projects/{project}/history", get(projects::history))
@@ -58,6 +63,8 @@ pub fn router() -> Router<Arc<App>> {
         .route("/v1/projects/{project}/slowdowns", get(insight::slowdowns))
         .route("/v1/causes", get(insight::causes))
         .merge(deliveries::router())
+        .merge(views::router())
+        .merge(export::router())
         .merge(fleet::router())
         .nest("/v1/agent", agent::router())
         .layer(RequestDecompressionLayer::new().pass_through_unaccepted(true))

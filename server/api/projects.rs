@@ -13,7 +13,7 @@ use crate::http::extract::{Here, InProject, Query};
 use crate::links;
 use crate::store::projects::Project;
 
-fn show(here: &Here, Project { name, settings, .. }: Project) -> api::Project {
+pub(super) fn show(here: &Here, Project { name, settings, .. }: Project) -> api::Project {
     api::Project {
         url: here.absolute(&links::project(&name)),
         name,

@@ -2,11 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use gfxboard::model::ProjectName;
 use gfxboard::schedule::Plan;
 use gfxboard::suite::{self, Catalog};
 
+use crate::access;
 use crate::queue::settings::{self, Changes};
 use crate::store::projects::{self, Project, ProjectId, Settings};
 use crate::store::{Location, Store};
@@ -49,11 +50,7 @@ impl Command {
     pub async fn run(self) -> Result<()> {
         match self {
             Self::Add { name, location, settings } => {
-                let store = Store::open(&location).await?;
-                let mut db = store.write().await?;
-                let added = projects::insert(&mut db, &name, &settings).await?;
-                ensure!(added.is_some(), "there is a project `{name}` already; choose another name");
-                db.commit().await?;
+                access::projects::add(&Store::open(&location).await?, &name, &settings).await?;
                 eprintln!(
                     "Added the {} project `{name}`. Next, make a token to upload with:\n  \
                      gfxboard-server token create {} --role upload --project {name} --name {name}-ci",

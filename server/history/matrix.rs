@@ -37,9 +37,18 @@ pub async fn latest(store: &Store, project: &Project, query: &Query) -> Result<M
         Some(branch) => runs::latest(db, project.id, branch, Fit::Full).await?,
         None => Vec::new(),
     };
-    let fresh_since = Timestamp::now() - FRESH_FOR;
-    let cells = runs.into_iter().map(|run| Cell { stale: run.context.ran_at < fresh_since, run }).collect();
-    Ok(Matrix { branch, cells })
+    Ok(Matrix { branch, cells: runs.into_iter().map(Cell::from).collect() })
+}
+
+/// Whether a run of that time is too old to speak for the present.
+pub fn is_stale(ran_at: Timestamp) -> bool {
+    ran_at < Timestamp::now() - FRESH_FOR
+}
+
+impl From<Run> for Cell {
+    fn from(run: Run) -> Self {
+        Self { stale: is_stale(run.context.ran_at), run }
+    }
 }
 
 pub async fn branches(store: &Store, project: &Project) -> Result<Vec<Branch>> {

@@ -1,9 +1,14 @@
 //! Answers questions about stored runs.
 
+pub mod compare;
+pub mod log;
 pub mod matrix;
+pub mod overview;
+pub mod pull_request;
 pub mod results;
 pub mod runs;
 pub mod test;
+pub mod timeline;
 
 use gfxboard::model::Branch;
 

@@ -89,9 +89,9 @@ pub async fn one(store: &Store, run: &Run, name: &str) -> Result<Option<ResultIt
     Ok(RunTests::open(store, db, run).await?.named(db, &[name]).await?.pop())
 }
 
-fn containing(text: &str) -> Result<Regex> {
+pub fn containing(text: &str) -> Result<Regex> {
     let pattern = RegexBuilder::new(&regex::escape(text.trim())).case_insensitive(true).build();
-    pattern.map_err(|_| Error::invalid("`search` is too long; give a part of the name"))
+    pattern.map_err(|_| Error::invalid("the text to search for is too long; give a part of the name"))
 }
 
 /// A run's outcomes, with the names that their ids stand for.

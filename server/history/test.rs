@@ -6,17 +6,19 @@ use std::str::FromStr;
 
 use gfxboard::ancestry;
 use gfxboard::api::HistoryItem;
+use gfxboard::api::views::Timing;
 use gfxboard::model::{Arch, Branch, RunId, Status, SuiteName, Variant};
 use serde_with::DeserializeFromStr;
 
 use super::Slice;
 use crate::error::{Error, Result};
 use crate::store::projects::{Project, ProjectId};
-use crate::store::runs::{self, Entry, Line, Place};
+use crate::store::runs::{self, Entry, Line, Place, Run};
 use crate::store::suites::{self, SuiteId, VariantId};
-use crate::store::{Connection, Store, commits};
+use crate::store::{Connection, Store, commits, pages};
 
 const MOST_ITEMS: u32 = 1000;
+const TIMED_RUNS: u32 = 30;
 /// A test that left the suite long ago must not make one request read all of history.
 const MOST_RUNS_SEARCHED: usize = 2000;
 
@@ -107,6 +109,20 @@ pub async fn strips(store: &Store, project: &Project, query: &Query, length: u32
         }
     }
     Ok(strips)
+}
+
+/// How long the test took in the last runs of a run's variant, newest commit first.
+pub async fn timings(store: &Store, project: &Project, like: &Run, test: &str) -> Result<Vec<Timing>> {
+    let db = &mut store.read().await?;
+    let branch = like.position.and(like.context.branch.as_ref());
+    let mut timings = Vec::new();
+    if let Some(trail) = Trail::open(store, db, project, &like.context.suite, test, branch).await? {
+        for entry in runs::history(db, Line::Variant(like.filing.variant), &trail.branch, None, TIMED_RUNS).await? {
+            let duration_ms = pages::durations(db, entry.revision.id, &[trail.test].into()).await?.remove(&trail.test);
+            timings.push(Timing { run: entry.revision.id, commit: entry.commit, duration_ms });
+        }
+    }
+    Ok(timings)
 }
 
 /// What it takes to follow one test along one branch.

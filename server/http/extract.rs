@@ -149,8 +149,19 @@ impl Here {
 
     /// The path of the page of this same list that starts at the cursor.
     pub fn at_cursor(&self, cursor: impl Display) -> String {
-        let mut query = retain_pairs(self.uri.query(), |key, _| key != "cursor");
-        format!("{}?{}", self.uri.path(), query.append_pair("cursor", &cursor.to_string()).finish())
+        self.with("cursor", cursor)
+    }
+
+    /// The path of this same list from its start, with a parameter changed. Empty text takes it away.
+    pub fn with(&self, name: &str, value: impl Display) -> String {
+        let mut query = retain_pairs(self.uri.query(), |key, _| key != "cursor" && key != name);
+        query.extend_pairs(Some((name, value.to_string())).filter(|(_, value)| !value.is_empty()));
+        format!("{}?{}", self.uri.path(), query.finish())
+    }
+
+    /// The path of the API call that has this page's data, given the one that it has with no parameters.
+    pub fn as_api(&self, path: impl Display) -> String {
+        format!("/api/v1{path}?{}", self.uri.query().unwrap_or_default())
     }
 }
 

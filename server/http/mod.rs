@@ -26,8 +26,8 @@ use crate::app::App;
 use crate::error::{Error, Result};
 use crate::{api, web};
 
-const CONTENT_SECURITY_POLICY: &str =
-    "default-src 'none'; style-src 'self'; img-src 'self'; form-action 'self'; frame-ancestors 'none'; base-uri 'none'";
+const CONTENT_SECURITY_POLICY: &str = "default-src 'none'; script-src 'self'; connect-src 'self'; style-src 'self'; \
+                                       img-src 'self'; form-action 'self'; frame-ancestors 'none'; base-uri 'none'";
 /// How long a client may fall silent in the middle of a request's body.
 const BODY_SILENCE: Duration = Duration::from_mins(1);
 

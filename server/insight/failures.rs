@@ -29,7 +29,11 @@ pub async fn list(app: &App, project: &Project, query: &Query) -> Result<Slice<C
     for site in latest.iter().filter(|site| query.wants(site)) {
         let kin: Vec<_> = site.kin(&latest).map(|other| (&other.run.context.variant, &other.outcomes.sets)).collect();
         let spread = move |test| (site, test, judge::spread(test, &site.run.context.variant, &kin));
-        failures.push(site.outcomes.sets.failing().into_iter().map(spread));
+        let mut failing = site.outcomes.sets.failing();
+        if let Some(only) = query.only_test(site) {
+            failing &= only;
+        }
+        failures.push(failing.into_iter().map(spread));
     }
     let shown = query
         .slice(failures.into_iter().flatten().filter(|&(.., spread)| query.spread.is_none_or(|only| only == spread)));

@@ -21,7 +21,8 @@ pub async fn list(store: &Store, project: &Project, query: &Query) -> Result<Sli
             Window::latest(store, db, &site.run, &site.branch, query.runs.unwrap_or(WINDOW).min(WINDOW)).await?;
         block_in_place(|| {
             let history = window.samples();
-            let flaky = flakiness::assess(&flakiness::suspects(&history), &history).into_iter();
+            let suspects = query.only_test(site).unwrap_or_else(|| flakiness::suspects(&history));
+            let flaky = flakiness::assess(&suspects, &history).into_iter();
             found.extend(flaky.map(|(test, flakiness)| (flakiness.confidence(), flakiness, site, test)));
         });
     }

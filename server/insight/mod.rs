@@ -1,9 +1,12 @@
 //! Views across a branch's variants and history, which only a system that knows about GPUs can give.
 
 pub mod causes;
+pub mod digest;
 pub mod failures;
 pub mod flaky;
 pub mod gaps;
+pub mod grid;
+pub mod search;
 pub mod skips;
 pub mod slowdowns;
 
@@ -32,6 +35,8 @@ pub struct Query {
     pub suite: Option<SuiteName>,
     pub arch: Option<Arch>,
     pub branch: Option<Branch>,
+    /// For failures and flaky tests, only this test.
+    pub test: Option<String>,
     /// For failures, only those that are spread so.
     pub spread: Option<Spread>,
     /// For flaky tests, how many of each variant's runs to look at.
@@ -43,6 +48,11 @@ pub struct Query {
 impl Query {
     fn wants(&self, site: &Latest) -> bool {
         self.arch.as_ref().is_none_or(|arch| *arch == site.run.context.variant.arch)
+    }
+
+    /// The one test that is asked about, as a set that is empty if the suite lacks it.
+    fn only_test(&self, site: &Latest) -> Option<RoaringBitmap> {
+        self.test.as_ref().map(|name| site.names().find(name).into_iter().collect())
     }
 
     fn slice<T>(&self, items: impl IntoIterator<Item = T>) -> Slice<T, usize> {
@@ -93,6 +103,6 @@ pub async fn latest(store: &Store, db: &mut Connection, project: &Project, query
     Ok(latest)
 }
 
-fn sample(tests: &RoaringBitmap, names: Names<'_>) -> Tests {
+pub fn sample(tests: &RoaringBitmap, names: Names<'_>) -> Tests {
     Tests { count: tests.len(), names: tests.iter().take(SAMPLE).map(|test| names.name(test).to_owned()).collect() }
 }

@@ -36,10 +36,10 @@ pub struct Changes {
     pub github: Option<String>,
     /// The branch that pages open on, and that is watched unless the plan names others.
     #[arg(long, value_name = "BRANCH")]
-    default_branch: Option<String>,
+    pub default_branch: Option<String>,
     /// Whether anyone who can reach the server may read the project.
     #[arg(long, value_name = "true|false", num_args = 0..=1, default_missing_value = "true")]
-    public: Option<bool>,
+    pub public: Option<bool>,
     #[arg(skip)]
     pub plan: Option<Plan>,
 }

@@ -13,6 +13,7 @@ pub mod leases;
 pub mod lineage;
 mod location;
 pub mod logs;
+pub mod marks;
 pub mod nodes;
 pub mod objects;
 pub mod outbox;

@@ -16,7 +16,7 @@ pub struct Project {
     pub settings: Settings,
 }
 
-#[derive(Debug, Clone, clap::Args)]
+#[derive(Debug, Clone, Default, clap::Args)]
 pub struct Settings {
     /// The git repository.
     #[arg(long, value_name = "URL")]

@@ -230,6 +230,17 @@ pub async fn list(db: &mut Connection, project: ProjectId, filter: &Filter, limi
         .await
 }
 
+/// The first two of the tested commits whose ids start so.
+pub async fn commits_starting(db: &mut Connection, project: ProjectId, start: &CommitId) -> Result<Vec<CommitId>> {
+    sql("SELECT DISTINCT commit_id FROM runs WHERE project_id = $1 AND commit_id >= $2 AND commit_id < $3
+         ORDER BY commit_id LIMIT 2")
+    .bind(project)
+    .bind(start)
+    .bind(format!("{start}g"))
+    .all(db)
+    .await
+}
+
 /// For each suite and variant, in that order, the last fit run of the branch's newest commit that has one.
 pub async fn latest(db: &mut Connection, project: ProjectId, branch: &Branch, fit: Fit) -> Result<Vec<Run>> {
     let latest = sql(SELECT)

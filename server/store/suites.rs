@@ -23,6 +23,16 @@ impl FromRow for (VariantId, Variant) {
     }
 }
 
+impl FromRow for (SuiteId, SuiteName) {
+    fn from_row(row: &Row) -> Result<Self> {
+        Ok((row.get("id")?, row.get("name")?))
+    }
+}
+
+pub async fn all(db: &mut Connection, project: ProjectId) -> Result<Vec<(SuiteId, SuiteName)>> {
+    sql("SELECT id, name FROM suites WHERE project_id = $1 ORDER BY name").bind(project).all(db).await
+}
+
 pub async fn find(db: &mut Connection, project: ProjectId, name: &SuiteName) -> Result<Option<SuiteId>> {
     sql("SELECT id FROM suites WHERE project_id = $1 AND name = $2").bind(project).bind(name).optional(db).await
 }

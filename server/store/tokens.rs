@@ -10,7 +10,8 @@ use super::sql::sql;
 
 row_id!(TokenId);
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum, strum::Display, strum::EnumString)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum, strum::Display, strum::EnumString, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Role {
     /// Does everything.
@@ -24,12 +25,14 @@ pub enum Role {
 }
 text_columns!(Role);
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, serde::Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Grant {
     pub name: String,
     pub role: Role,
     /// The one project that it is good for, or `None` for all.
     pub project: Option<ProjectName>,
+    #[serde(default)]
     pub pull_requests_only: bool,
 }
 

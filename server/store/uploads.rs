@@ -80,6 +80,7 @@ pub async fn insert_file(
 pub struct File {
     pub id: FileId,
     pub name: String,
+    pub role: FileRole,
     pub shard: Option<Shard>,
     pub object: ObjectKey,
 }
@@ -89,6 +90,7 @@ impl FromRow for File {
         Ok(Self {
             id: row.get("id")?,
             name: row.get("name")?,
+            role: row.get("role")?,
             shard: row.optional("shard")?,
             object: row.get("object")?,
         })

@@ -9,7 +9,7 @@ use axum::extract::State;
 use axum::response::Redirect;
 use axum::routing::{get, post};
 
-use super::{Frame, words};
+use super::{Frame, Tab, words};
 use crate::access::Caller;
 use crate::app::App;
 use crate::error::Result;
@@ -37,7 +37,7 @@ struct DeliveriesPage {
 
 async fn page(State(app): AppState, caller: Caller) -> Result<DeliveriesPage> {
     caller.check_operator()?;
-    Ok(DeliveriesPage { overview: trouble::overview(&app.store).await?, frame: Frame::new(caller) })
+    Ok(DeliveriesPage { overview: trouble::overview(&app.store).await?, frame: Frame::new(caller).at(Tab::Deliveries) })
 }
 
 async fn retry(State(app): AppState, caller: Caller, Path(id): Path<MessageId>) -> Result<Redirect> {

@@ -12,7 +12,6 @@ use super::session::SignInPage;
 use super::{Frame, words};
 use crate::access::Caller;
 use crate::error::Result;
-use crate::links;
 
 #[derive(Template, WebTemplate)]
 #[template(path = "error.html")]

@@ -1,56 +1,56 @@
-//! Lays a project's latest runs out as suites by archs.
+//! Lays runs out as suites by archs.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use gfxboard::model::{Arch, Branch, RunState, SuiteName, Tags, Variant};
+use gfxboard::api::views::Trend;
+use gfxboard::model::{Family, SuiteName, Tags, Variant};
 
-use super::look::{self, Look};
-use crate::history::matrix::{Cell, Matrix};
+use crate::history::matrix::Cell;
+
+/// With no more columns than this, cells keep their own width and do not stretch across the page.
+const FEW_COLUMNS: usize = 6;
 
 pub struct Grid {
-    pub branch: Option<Branch>,
-    pub columns: Vec<Column>,
+    /// Each is an arch alone, or with its emulator.
+    pub columns: Vec<Variant>,
     pub rows: Vec<Row>,
-}
-
-/// An emulated arch has a column of its own, after all the real ones.
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Column {
-    pub emulator: Option<String>,
-    /// Puts gfx90a and gfx942 before gfx1100.
-    length: usize,
-    pub arch: Arch,
 }
 
 /// Other tags make rows, since they differ from suite to suite and would leave columns mostly empty.
 pub struct Row {
     pub suite: SuiteName,
     pub tags: Tags,
-    pub cells: Vec<Option<Cell>>,
+    pub cells: Vec<Option<(Cell, Trend)>>,
 }
 
-impl From<Matrix> for Grid {
-    fn from(Matrix { branch, cells }: Matrix) -> Self {
+impl Grid {
+    /// Each family, with how many columns it spans.
+    pub fn families(&self) -> Vec<(Family, usize)> {
+        let spans = self.columns.chunk_by(|first, second| first.family() == second.family());
+        spans.map(|columns| (columns[0].family(), columns.len())).collect()
+    }
+
+    pub fn has_few_columns(&self) -> bool {
+        self.columns.len() <= FEW_COLUMNS
+    }
+}
+
+impl FromIterator<(Cell, Trend)> for Grid {
+    fn from_iter<I: IntoIterator<Item = (Cell, Trend)>>(cells: I) -> Self {
         let mut columns = BTreeSet::new();
         let mut rows = BTreeMap::<_, BTreeMap<_, _>>::new();
         for cell in cells {
-            let Variant { arch, mut tags } = cell.run.context.variant.clone();
-            let column = Column { emulator: tags.remove(Variant::EMULATOR_TAG), length: arch.as_str().len(), arch };
+            let Variant { arch, mut tags } = cell.0.run.context.variant.clone();
+            let emulator = tags.remove_entry(Variant::EMULATOR_TAG);
+            let column = Variant { arch, tags: emulator.into_iter().collect() }.display_order();
             columns.insert(column.clone());
-            rows.entry((cell.run.context.suite.clone(), tags)).or_default().insert(column, cell);
+            rows.entry((cell.0.run.context.suite.clone(), tags)).or_default().insert(column, cell);
         }
         let row = |((suite, tags), mut cells): (_, BTreeMap<_, _>)| Row {
             suite,
             tags,
             cells: columns.iter().map(|column| cells.remove(column)).collect(),
         };
-        Self { branch, rows: rows.into_iter().map(row).collect(), columns: columns.into_iter().collect() }
-    }
-}
-
-impl Cell {
-    /// An old failure is still a failure, but an old pass proves nothing about today.
-    pub fn look(&self) -> Look {
-        if self.stale && self.run.summary.state == RunState::Passed { look::STALE } else { look::run(&self.run) }
+        Self { rows: rows.into_iter().map(row).collect(), columns: columns.into_iter().map(|order| order.2).collect() }
     }
 }

@@ -14,7 +14,6 @@ use crate::app::App;
 use crate::error::Result;
 use crate::http::extract::Path;
 use crate::http::{AppState, SESSION_COOKIE};
-use crate::links;
 
 #[derive(Template, WebTemplate)]
 #[template(path = "sign_in.html")]

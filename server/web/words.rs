@@ -1,15 +1,57 @@
 //! Numbers, times and text as pages put them.
 
 use std::borrow::Borrow;
+use std::fmt::Display;
 
-use gfxboard::model::CommitId;
+use gfxboard::judge::{Shift, Spread};
+use gfxboard::model::{CommitId, Variant};
 use jiff::Timestamp;
 
 use crate::store::projects::Project;
 
-/// Templates pass values and references alike, hence `Borrow` here and below.
-pub fn number(number: impl Borrow<u32>) -> String {
-    thousands::Separable::separate_with_commas(number.borrow())
+pub fn number(number: impl Display) -> String {
+    thousands::Separable::separate_with_commas(&number)
+}
+
+/// Such as `1 test` or `2,000 tests`.
+pub fn counted(count: impl Display, noun: &str) -> String {
+    let count = number(count);
+    format!("{count} {noun}{}", if count == "1" { "" } else { "s" })
+}
+
+/// Exact below 10,000, and rounded down from there. Templates pass values and references alike, hence `Borrow`.
+pub fn compact(count: impl Borrow<u32>) -> String {
+    match *count.borrow() {
+        count @ ..10_000 => number(count),
+        count @ ..1_000_000 => format!("{}k", count / 1000),
+        count => format!("{}.{}M", count / 1_000_000, count / 100_000 % 10),
+    }
+}
+
+pub fn list(items: impl Iterator<Item = impl Display>) -> String {
+    items.map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
+}
+
+pub fn spread(spread: Spread) -> &'static str {
+    match spread {
+        Spread::Unknown => "no other arch executes it",
+        Spread::ThisArchAlone => "this arch alone",
+        Spread::ThisWaveSize => "this wave size alone",
+        Spread::SomeArchs => "some archs",
+        Spread::EveryArch => "every arch",
+        Spread::EmulatorAlone => "the emulator alone",
+    }
+}
+
+/// Such as `rocm 7.1.1 → 7.2.0`.
+pub fn shift(Shift { key, from, to }: &Shift) -> String {
+    format!("{key} {} → {}", from.as_deref().unwrap_or("unset"), to.as_deref().unwrap_or("unset"))
+}
+
+/// Such as `gfx950 emulated, gcc`, for where there is no room for tags.
+pub fn variant(variant: &Variant) -> String {
+    let tags = variant.tags.iter().map(|(key, value)| if key == Variant::EMULATOR_TAG { "emulated" } else { value });
+    format!("{} {}", variant.arch, list(tags)).trim_end().to_owned()
 }
 
 pub fn ago(time: impl Borrow<Timestamp>) -> String {

@@ -20,6 +20,7 @@ macro_rules! on_both_databases {
 mod access;
 mod agent_run;
 mod agent_upload;
+mod browser;
 mod daemons;
 mod harness;
 mod history;
@@ -32,3 +33,4 @@ mod shards;
 mod storage;
 mod triage;
 mod verdicts;
+mod views;

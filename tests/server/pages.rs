@@ -41,8 +41,17 @@ async fn only_a_fresh_pass_on_hardware_is_green(board: Board) {
     }
     let green_cells = async || board.get(&format!("/p/{PROJECT}")).await.text(200).matches("cell good").count();
     assert_eq!(green_cells().await, 0);
+    let badge = async |query: &str| board.get(&format!("/p/{PROJECT}/badge.svg?arch=gfx942&{query}")).await.text(200);
+    for (suite, words) in [("old", "stale"), ("empty", "nothing ran"), ("killed", "incomplete"), ("none", "no runs")] {
+        assert!(badge(&format!("suite={suite}")).await.contains(&format!("gfx942: {words}\"")), "{suite}");
+    }
+    let page = board.get(&format!("/p/{PROJECT}/suites/old")).await.text(200);
+    assert!(page.contains("mark stale") && !page.contains(" good"), "{page}");
+
     board.upload("suite=real", pass).await;
     assert_eq!(green_cells().await, 1);
+    assert!(badge("suite=real").await.contains("gfx942: passed\""));
+    assert!(badge("").await.contains("gfx942: 1 of 6 passed\""));
 }
 
 async fn users_text_stays_text(board: Board) {
@@ -57,6 +66,14 @@ async fn users_text_stays_text(board: Board) {
         "/",
         &format!("/p/{PROJECT}"),
         &format!("/p/{PROJECT}/runs?branch={hostile}"),
+        &format!("/p/{PROJECT}/timeline?branch={hostile}"),
+        &format!("/p/{PROJECT}/suites/gdb?group=Wave"),
+        &format!("/p/{PROJECT}/failures"),
+        &format!("/p/{PROJECT}/known-issues?test={hostile}"),
+        &format!("/p/{PROJECT}/compare?old=1&new={hostile}"),
+        "/causes",
+        "/search?q=alert",
+        "/runs/1/log",
         &test,
         &format!("/runs/1?outcome={hostile}"),
     ] {
@@ -77,8 +94,13 @@ async fn every_page_of_a_simulated_project_says_so(board: Board) {
     let run =
         crate::harness::Answer::to(upload.bearer_auth(&board.token).body(sum(&["PASS: a.exp: x"]))).await.json(201);
     assert_eq!(run["simulated"], true);
-    for path in ["/", "/p/made-up", "/p/made-up/runs", "/runs/1", "/p/made-up/test?suite=s&test=a.exp:+x"] {
+    for path in
+        ["/", "/p/made-up", "/p/made-up/runs", "/runs/1", "/runs/1/log", "/p/made-up/test?suite=s&test=a.exp:+x"]
+    {
         assert!(board.get(path).await.text(200).contains("Simulated data"), "{path}");
+    }
+    for path in ["/p/made-up/badge.svg?arch=gfx942", "/search?q=a.exp"] {
+        assert!(board.get(path).await.text(200).contains("simulated"), "{path}");
     }
     assert!(!board.get(&format!("/p/{PROJECT}")).await.text(200).contains("Simulated"));
 }

@@ -3,25 +3,26 @@
 use askama::Template;
 use askama_web::WebTemplate;
 use axum::extract::State;
-use axum::http::header;
-use axum::response::{AppendHeaders, IntoResponse, Redirect};
+use axum::response::Redirect;
 use gfxboard::api::RerunRequest;
+use gfxboard::api::views::LogLine;
 
 use super::looks;
 use crate::access::Caller;
 use crate::error::Result;
+use crate::history::log;
 use crate::http::AppState;
 use crate::http::body::FormBody;
 use crate::http::extract::{InJob, InRun, Query};
 use crate::links;
 use crate::queue::requests;
 use crate::queue::view::{self, JobView};
-use crate::web::{Frame, words};
+use crate::web::{Frame, Tab, words};
 
-const RELOAD_SECONDS: &str = "3";
+const RELOAD_SECONDS: u32 = 2;
 /// Few enough that a page which reloads shows the newest without scrolling.
 const LIVE_LINES: usize = 25;
-const LINES: usize = 500;
+const LINES: usize = 400;
 
 #[derive(serde::Deserialize)]
 pub struct PageQuery {
@@ -31,11 +32,10 @@ pub struct PageQuery {
 
 #[derive(Template, WebTemplate)]
 #[template(path = "job.html")]
-struct JobPage {
+pub struct JobPage {
     frame: Frame,
     view: JobView,
-    log: String,
-    reloads: bool,
+    log: Vec<LogLine>,
 }
 
 pub async fn page(
@@ -43,15 +43,14 @@ pub async fn page(
     caller: Caller,
     InJob(project, job): InJob,
     Query(query): Query<PageQuery>,
-) -> Result<impl IntoResponse> {
+) -> Result<JobPage> {
     let reloads = job.state.is_live() && !query.paused;
-    let log = strip_ansi_escapes::strip(view::log(&app, &job, None, 0).await?.content);
-    let log = String::from_utf8_lossy(&log);
-    let lines: Vec<_> = log.lines().collect();
-    let log = lines[lines.len().saturating_sub(if reloads { LIVE_LINES } else { LINES })..].join("\n");
-    let page =
-        JobPage { frame: Frame::about(caller, &project), view: view::one(&app, &project, job).await?, log, reloads };
-    Ok((AppendHeaders(reloads.then_some((header::REFRESH, RELOAD_SECONDS))), page))
+    let log = view::log(&app, &job, None, 0).await?.content;
+    Ok(JobPage {
+        frame: Frame::about(caller, &project).at(Tab::Queue).live(reloads.then_some(RELOAD_SECONDS)),
+        view: view::one(&app, &project, job).await?,
+        log: log::tail(&log, if reloads { LIVE_LINES } else { LINES }),
+    })
 }
 
 pub async fn cancel(State(app): AppState, caller: Caller, InJob(project, job): InJob) -> Result<Redirect> {

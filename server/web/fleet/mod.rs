@@ -12,6 +12,8 @@ use axum::routing::{get, post};
 
 use crate::app::App;
 
+const REFRESH_SECONDS: u32 = 10;
+
 pub fn router() -> Router<Arc<App>> {
     Router::new()
         .route("/queue", get(queue::of_all))

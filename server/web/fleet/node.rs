@@ -10,7 +10,7 @@ use gfxboard::api::GpuEvent;
 use gfxboard::api::fleet::{Gpu, Health};
 use gfxboard::schedule::Presence;
 
-use super::looks;
+use super::{REFRESH_SECONDS, looks};
 use crate::access::Caller;
 use crate::error::Result;
 use crate::http::AppState;
@@ -18,7 +18,7 @@ use crate::http::extract::OnNode;
 use crate::links;
 use crate::queue::nodes;
 use crate::queue::view::{self, NodeView};
-use crate::web::{Frame, words};
+use crate::web::{Frame, Tab, words};
 
 #[derive(Template, WebTemplate)]
 #[template(path = "nodes.html")]
@@ -44,7 +44,7 @@ fn quarantined(gpus: &[Gpu]) -> usize {
 pub async fn list(State(app): AppState, caller: Caller) -> Result<NodesPage> {
     let mut nodes = view::nodes(&app, &caller, caller.nodes(&app.store).await?).await?;
     nodes.sort_by_key(|view| view.presence == Presence::Online && quarantined(&view.node.gpus) == 0);
-    Ok(NodesPage { frame: Frame::new(caller), nodes })
+    Ok(NodesPage { frame: Frame::new(caller).at(Tab::Nodes).live(REFRESH_SECONDS), nodes })
 }
 
 #[derive(Template, WebTemplate)]
@@ -57,7 +57,11 @@ pub struct NodePage {
 
 pub async fn page(State(app): AppState, caller: Caller, OnNode(node): OnNode) -> Result<NodePage> {
     let events = view::gpu_events(&app, &caller, &node).await?;
-    Ok(NodePage { view: view::node(&app, &caller, node).await?, events, frame: Frame::new(caller) })
+    Ok(NodePage {
+        view: view::node(&app, &caller, node).await?,
+        events,
+        frame: Frame::new(caller).at(Tab::Nodes).live(REFRESH_SECONDS),
+    })
 }
 
 pub async fn drain<const DRAINED: bool>(

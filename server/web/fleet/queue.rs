@@ -9,7 +9,7 @@ use axum::response::Redirect;
 use gfxboard::api::JobRequest;
 use gfxboard::model::{Arch, JobId, SuiteName};
 
-use super::looks;
+use super::{REFRESH_SECONDS, looks};
 use crate::access::Caller;
 use crate::app::App;
 use crate::error::Result;
@@ -20,7 +20,7 @@ use crate::links;
 use crate::queue::view::{self, Filter, JobView, Queue};
 use crate::queue::{requests, settings};
 use crate::store::projects::Project;
-use crate::web::{Frame, words};
+use crate::web::{Frame, Tab, words};
 
 const ENDED_JOBS: u32 = 30;
 
@@ -51,7 +51,7 @@ async fn page(app: &App, frame: Frame, projects: &[Project], query: PageQuery, h
     let queue = view::queue(app, projects).await?;
     let ended = view::list(app, projects, &filter).await?;
     Ok(QueuePage {
-        frame,
+        frame: frame.at(Tab::Queue).live(REFRESH_SECONDS),
         queue,
         ended: ended.items,
         next: ended.next.map(|cursor| here.at_cursor(cursor)),

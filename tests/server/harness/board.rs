@@ -4,6 +4,7 @@ use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 
+use reqwest::multipart::{Form, Part};
 use reqwest::{Method, RequestBuilder};
 use serde_json::Value;
 use sqlx::{AssertSqlSafe, Connection, PgConnection};
@@ -177,6 +178,13 @@ impl Board {
     pub async fn propose(&self, base: u32, tests: &str, query: &str) -> Value {
         let commits = format!("commit={}&head={}&base={}", commit(7001), commit(7000), commit(base));
         self.upload(&format!("pr=7&{commits}&{query}"), letters(tests)).await
+    }
+
+    /// Uploads [`letters`] with a log beside them.
+    pub async fn upload_with_log(&self, query: &str, tests: &str, log: impl Into<Vec<u8>>) -> Value {
+        let files =
+            Form::new().text("report", letters(tests)).part("attachment", Part::bytes(log.into()).file_name("log"));
+        Answer::to(self.upload_request(query).bearer_auth(&self.token).multipart(files)).await.json(201)
     }
 
     pub async fn verdict(&self, run: &Value) -> Value {

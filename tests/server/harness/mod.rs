@@ -2,6 +2,7 @@
 
 mod answer;
 mod board;
+mod browser;
 mod daemon;
 mod git;
 mod gpus;
@@ -10,6 +11,7 @@ mod wait;
 
 pub use answer::Answer;
 pub use board::{Board, Engine, PROJECT, succeed};
+pub use browser::Browser;
 pub use daemon::Daemon;
 pub use git::Repository;
 pub use gpus::{FakeGpus, write_script};

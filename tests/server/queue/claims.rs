@@ -168,9 +168,8 @@ async fn a_live_log_survives_repeats_gaps_and_length(mut board: Board) {
     let log = async |query: &str| twin.get(&format!("/api/v1/jobs/{id}/log?{query}")).await;
     assert_eq!(log("offset=4").await.text(200), "\x1b[31m<b>\n");
     log("try=2").await.assert_problem(404, "no try 2");
-    let page = twin.get(&format!("/jobs/{id}")).await;
-    assert_eq!(page.header("refresh"), "3");
-    assert!(page.text(200).contains("<pre>one\n&#60;b&#62;</pre>"));
+    let page = twin.get(&format!("/jobs/{id}")).await.text(200);
+    assert!(page.contains("data-live") && page.contains(r#"<span class="red">&#60;b&#62;</span>"#), "{page}");
 
     let chunk = "x".repeat(200_000);
     for number in 0..4 {

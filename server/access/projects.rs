@@ -1,0 +1,30 @@
+//! Adds projects.
+
+use gfxboard::model::ProjectName;
+
+use crate::error::{Error, Result};
+use crate::store::Store;
+use crate::store::projects::{self, Project, Settings};
+
+/// What the API and the pages ask of a new project. The rest is set afterwards.
+#[derive(serde::Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct NewProject {
+    pub name: ProjectName,
+    #[serde(default)]
+    public: bool,
+}
+
+impl NewProject {
+    pub fn settings(&self) -> Settings {
+        Settings { public: self.public, ..Settings::default() }
+    }
+}
+
+pub async fn add(store: &Store, name: &ProjectName, settings: &Settings) -> Result<Project> {
+    let mut db = store.write().await?;
+    let id = projects::insert(&mut db, name, settings).await?;
+    let id = id.ok_or_else(|| Error::Conflict(format!("there is a project `{name}` already; choose another name")))?;
+    db.commit().await?;
+    Ok(Project { id, name: name.clone(), settings: settings.clone() })
+}

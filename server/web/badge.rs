@@ -1,0 +1,71 @@
+//! An arch's status as an image, for a README.
+
+use askama::Template;
+use askama_web::WebTemplate;
+use axum::extract::State;
+use gfxboard::model::{Arch, Branch, SuiteName};
+
+use super::look::{self, Look};
+use crate::error::Result;
+use crate::history::matrix::{self, Cell};
+use crate::http::AppState;
+use crate::http::extract::{InProject, Query};
+
+#[derive(serde::Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct BadgeQuery {
+    arch: Arch,
+    suite: Option<SuiteName>,
+    branch: Option<Branch>,
+}
+
+#[derive(Template, WebTemplate)]
+#[template(path = "badge.svg")]
+pub struct Badge {
+    label: String,
+    status: String,
+    colour: &'static str,
+}
+
+/// In a typeface whose letters are all as wide, with a margin on each side.
+fn width(text: &str) -> usize {
+    7 * text.chars().count() + 12
+}
+
+/// The tone and the words for some cells. It is green only if every one of them is.
+fn summarise(looks: &[Look]) -> (&'static str, String) {
+    let passed = looks.iter().filter(|look| look.tone == "good").count();
+    match looks.iter().find(|look| look.tone == "bad").or(looks.first()) {
+        None => ("idle", "no runs".to_owned()),
+        Some(look) if look.tone == "bad" || looks.iter().all(|other| other.word == look.word) => {
+            (look.tone, look.word.to_owned())
+        }
+        Some(_) => ("doubt", format!("{passed} of {} passed", looks.len())),
+    }
+}
+
+/// An emulator speaks for an arch only where no hardware does.
+pub async fn image(
+    State(app): AppState,
+    InProject(project): InProject,
+    Query(BadgeQuery { arch, suite, branch }): Query<BadgeQuery>,
+) -> Result<Badge> {
+    let mut cells = matrix::latest(&app.store, &project, &matrix::Query { branch }).await?.cells;
+    cells.retain(|Cell { run, .. }| run.context.variant.arch == arch && suite.iter().all(|s| *s == run.context.suite));
+    if cells.iter().any(|cell| !cell.run.context.variant.is_emulated()) {
+        cells.retain(|cell| !cell.run.context.variant.is_emulated());
+    }
+    let (tone, status) = summarise(&cells.iter().map(look::cell).collect::<Vec<_>>());
+    let label = suite.map_or_else(|| arch.to_string(), |suite| format!("{suite} {arch}"));
+    Ok(Badge {
+        label: if project.settings.simulated { format!("{label} (simulated)") } else { label },
+        status,
+        colour: match tone {
+            "good" => "#087a5e",
+            "bad" => "#c3341d",
+            "doubt" => "#8a6100",
+            "emulated" => "#2566ad",
+            _ => "#667080",
+        },
+    })
+}
