@@ -32,7 +32,7 @@ const POOLS: [Pool; 10] = [
     Pool { arch: "gfx1030", emulator: None, suites: &["debugger"], runs_on: |commit| commit % 3 == 0 },
     Pool { arch: "gfx1100", emulator: None, suites: ALL_SUITES, runs_on: |_| true },
     // A pool that was switched off and forgotten.
-    Pool { arch: "gfx1151", emulator: None, suites: &["collectives", "device-ir"], runs_on: |commit| commit < 9 },
+    Pool { arch: "gfx1151", emulator: None, suites: &["collectives"], runs_on: |commit| commit < 9 },
     Pool { arch: "gfx1201", emulator: None, suites: ALL_SUITES, runs_on: |commit| commit % 2 == 0 },
     Pool { arch: "sm_90", emulator: None, suites: &["pipeline"], runs_on: |_| true },
     Pool { arch: "gfx950", emulator: Some("rocjitsu"), suites: &["device-ir"], runs_on: |_| true },

@@ -14,7 +14,8 @@ use crate::store::runs::Run;
 use crate::verdict::{self, FindingsQuery};
 
 /// How many findings stand for a cause, unless it alone is asked for.
-const SAMPLE: usize = 5;
+const SAMPLE: usize = 8;
+const NO_CAUSE: &str = "none";
 
 #[derive(Default)]
 pub struct Query {
@@ -27,11 +28,18 @@ pub struct Query {
 
 pub struct Group {
     pub kind: FindingKind,
-    /// Its signature's key, or `none` for findings that are no test's failure.
+    /// Its signature's key, or [`NO_CAUSE`] for findings that tell nothing of a cause.
     pub cause: String,
     pub count: usize,
     /// At least one.
     pub findings: Vec<Finding>,
+}
+
+impl Group {
+    /// Whether its failures all say the same thing.
+    pub fn is_told(&self) -> bool {
+        self.cause != NO_CAUSE
+    }
 }
 
 pub struct Digest {
@@ -56,9 +64,9 @@ pub async fn of(app: &App, project: &Project, run: &Run, query: &Query) -> Resul
                 .or_else(|| signatures.get(outcomes.names(&dictionary).find(judgement.name(finding.subject))?)),
             Subject::Build | Subject::Fault(_) => None,
         };
-        groups.entry((finding.kind(), signature)).or_default().push(finding);
+        groups.entry((finding.kind(), signature.filter(|signature| signature.telling))).or_default().push(finding);
     }
-    let key = |signature: Option<&Signature>| signature.map_or_else(|| "none".to_owned(), Signature::key);
+    let key = |signature: Option<&Signature>| signature.map_or_else(|| NO_CAUSE.to_owned(), Signature::key);
     let mut groups = Vec::from_iter(groups);
     groups.retain(|&((_, signature), _)| query.cause.as_ref().is_none_or(|only| *only == key(signature)));
     groups.sort_by_key(|((kind, _), findings)| (*kind, Reverse(findings.len())));

@@ -1,8 +1,9 @@
 //! An arch's status as an image, for a README.
 
 use askama::Template;
-use askama_web::WebTemplate;
 use axum::extract::State;
+use axum::http::header;
+use axum::response::IntoResponse;
 use gfxboard::model::{Arch, Branch, SuiteName};
 
 use super::look::{self, Look};
@@ -19,9 +20,9 @@ pub struct BadgeQuery {
     branch: Option<Branch>,
 }
 
-#[derive(Template, WebTemplate)]
+#[derive(Template)]
 #[template(path = "badge.svg")]
-pub struct Badge {
+struct Badge {
     label: String,
     status: String,
     colour: &'static str,
@@ -49,7 +50,7 @@ pub async fn image(
     State(app): AppState,
     InProject(project): InProject,
     Query(BadgeQuery { arch, suite, branch }): Query<BadgeQuery>,
-) -> Result<Badge> {
+) -> Result<impl IntoResponse> {
     let mut cells = matrix::latest(&app.store, &project, &matrix::Query { branch }).await?.cells;
     cells.retain(|Cell { run, .. }| run.context.variant.arch == arch && suite.iter().all(|s| *s == run.context.suite));
     if cells.iter().any(|cell| !cell.run.context.variant.is_emulated()) {
@@ -57,7 +58,7 @@ pub async fn image(
     }
     let (tone, status) = summarise(&cells.iter().map(look::cell).collect::<Vec<_>>());
     let label = suite.map_or_else(|| arch.to_string(), |suite| format!("{suite} {arch}"));
-    Ok(Badge {
+    let badge = Badge {
         label: if project.settings.simulated { format!("{label} (simulated)") } else { label },
         status,
         colour: match tone {
@@ -67,5 +68,6 @@ pub async fn image(
             "emulated" => "#2566ad",
             _ => "#667080",
         },
-    })
+    };
+    Ok(([(header::CONTENT_TYPE, "image/svg+xml")], badge.render().map_err(anyhow::Error::new)?))
 }

@@ -10,6 +10,7 @@ use super::{Frame, Tab, look, words};
 use crate::access::Caller;
 use crate::error::{Error, Result};
 use crate::history::compare::{self, By};
+use crate::history::matrix;
 use crate::http::AppState;
 use crate::http::extract::{Here, InProject, Query};
 use crate::links;
@@ -39,6 +40,11 @@ impl ComparePage {
             By::Commit => "Such as 9fceb02",
             By::Arch => "Such as gfx942",
         }
+    }
+
+    /// Only an arch's run stands for the present. A run or a commit was chosen for its own time.
+    fn is_stale(&self, run: &Run) -> bool {
+        self.query.by == By::Arch && matrix::is_stale(run.context.ran_at)
     }
 
     fn test_link(&self, test: &ChangedTest) -> String {

@@ -3,7 +3,9 @@
 use askama::Template;
 use askama_web::WebTemplate;
 use axum::extract::State;
-use gfxboard::api::{Cause, CurrentFailure, Declared, Disagreement, ExpectEmpty, FlakyTest, Gap, Nature, SlowTest};
+use gfxboard::api::{
+    Affected, Cause, CurrentFailure, Declared, Disagreement, ExpectEmpty, FlakyTest, Gap, Nature, SlowTest,
+};
 use gfxboard::judge::Spread;
 
 use super::filter::{self, Select};
@@ -149,6 +151,13 @@ pub struct CausesPage {
     causes: Vec<Cause>,
     next: Option<String>,
     here: Here,
+}
+
+fn by_suite(cause: &Cause) -> Vec<&[Affected]> {
+    cause
+        .affected
+        .chunk_by(|first, second| first.project == second.project && first.site.suite == second.site.suite)
+        .collect()
 }
 
 pub async fn causes(State(app): AppState, caller: Caller, Query(query): Asked, here: Here) -> Result<CausesPage> {

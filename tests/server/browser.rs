@@ -48,7 +48,7 @@ async fn a_maintainer_goes_from_a_red_cell_to_its_log_and_files_a_known_issue() 
     browser.audit().await;
     assert_eq!(board.judged(&run).await, "success: known_issue t1");
 
-    for page in ["timeline", "suites/gdb"] {
+    for page in ["timeline", "suites/gdb", "compare?by=arch&old=gfx90a&new=gfx942"] {
         browser.visit(&format!("/p/{PROJECT}/{page}")).await;
         browser.audit().await;
     }

@@ -50,6 +50,7 @@ async fn only_a_fresh_pass_on_hardware_is_green(board: Board) {
 
     board.upload("suite=real", pass).await;
     assert_eq!(green_cells().await, 1);
+    assert_eq!(board.get(&format!("/p/{PROJECT}/badge.svg?arch=cpu")).await.header("content-type"), "image/svg+xml");
     assert!(badge("suite=real").await.contains("gfx942: passed\""));
     assert!(badge("").await.contains("gfx942: 1 of 6 passed\""));
 }

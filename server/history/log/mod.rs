@@ -7,6 +7,7 @@ use std::io::{self, BufRead, BufReader, Read};
 use std::sync::LazyLock;
 
 use anyhow::Context;
+use encoding_rs_io::DecodeReaderBytesBuilder;
 use gfxboard::api::FileRole;
 use gfxboard::api::views::{Excerpt, LogLine};
 use gfxboard::model::test_name;
@@ -129,7 +130,8 @@ async fn read<T: Send + 'static>(
             return reader(&mut content);
         }
         let (unpacked, _) = niffler::get_reader(Box::new(content)).map_err(io::Error::other)?;
-        reader(&mut BufReader::with_capacity(BLOCK_BYTES, unpacked.take(MOST_BYTES)))
+        let text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(unpacked.take(MOST_BYTES));
+        reader(&mut BufReader::with_capacity(BLOCK_BYTES, text))
     });
     task.await.context("a log's reader stopped")?.map_err(|cause| {
         Error::Unprocessable(format!(

@@ -53,7 +53,7 @@ function suggestWhileTyping(form) {
   document.addEventListener("click", (event) => form.contains(event.target) || box.replaceChildren());
 }
 
-// Swaps in a fresh copy of a live page, keeping the reader's place. A page that ends its run of copies stops this.
+// Swaps in a fresh copy of a live page, keeping the reader's place. It stops with a copy that is not live.
 function keepFresh() {
   const main = document.querySelector("main");
   if (!main.dataset.live) return;
@@ -63,7 +63,7 @@ function keepFresh() {
       root.classList.toggle("outdated", !fresh);
       document.getElementById("outdated").hidden = Boolean(fresh);
     }
-    if (fresh && getSelection().type !== "Range") swap(main, fresh.querySelector("main"));
+    if (fresh) swap(main, fresh.querySelector("main"));
     keepFresh();
   }, main.dataset.live * 1000);
 }

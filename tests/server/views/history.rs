@@ -8,6 +8,7 @@ use crate::harness::{Board, PROJECT, commit, letters};
 on_both_databases!(
     only_what_broke_lately_and_still_fails_is_news,
     the_timeline_marks_breaks_and_mends_but_a_skip_is_no_mend,
+    the_grid_opens_by_group_and_shows_where_archs_differ,
     runs_commits_and_archs_can_be_compared,
     a_pull_request_shows_its_newest_head_and_what_it_lacks,
 );
@@ -44,6 +45,28 @@ async fn the_timeline_marks_breaks_and_mends_but_a_skip_is_no_mend(board: Board)
         [json!([0, 0, 2, 0]), json!([0, 2, 0, 0]), json!([1, 0, 0, 0])]
     );
     assert_eq!(each(&rows, "/runs/1/0/state"), json!([null, null, "passed", null]));
+}
+
+async fn the_grid_opens_by_group_and_shows_where_archs_differ(board: Board) {
+    for (arch, y) in [("gfx1100", "fail"), ("gfx942", "pass")] {
+        let tests = [("a.exp", "x", "pass"), ("b.exp", "y", y), ("b.exp", "z", "pass"), ("c.exp", "w", "fail")];
+        let results = tests.map(|(group, test, outcome)| {
+            let kind = (outcome == "fail").then_some("assertion");
+            json!({"test": format!("{group}: {test}"), "group": group, "outcome": outcome, "kind": kind})
+        });
+        board.upload(&format!("arch={arch}"), json!({"gfxboard": 1, "results": results}).to_string()).await;
+    }
+    let grid = board.ask("suites/gdb/grid").await;
+    assert_eq!(each(&grid["columns"], "/arch"), json!(["gfx942", "gfx1100"]));
+    assert_eq!(each(&grid["items"], "/name"), json!(["b.exp", "c.exp", "a.exp"]));
+    assert_eq!(each(&grid["items"][0]["counts"], "/pass"), json!([2, 1]));
+    for (query, names) in [
+        ("only=differing", json!(["b.exp"])),
+        ("only=failing", json!(["b.exp", "c.exp"])),
+        ("group=b.exp", json!(["b.exp: y", "b.exp: z"])),
+    ] {
+        assert_eq!(each(&board.ask(&format!("suites/gdb/grid?{query}")).await["items"], "/name"), names, "{query}");
+    }
 }
 
 async fn runs_commits_and_archs_can_be_compared(board: Board) {

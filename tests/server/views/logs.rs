@@ -21,6 +21,11 @@ async fn a_log_opens_at_its_tests_failure(board: Board) {
     let end = open("end=true").await;
     assert_eq!(end["lines"][398]["spans"][0]["colour"], "red");
     assert!(end["next_line"].is_null() && open("line=99999").await["found"].is_null());
+
+    let from_windows = "\u{feff}one\r\nFAIL: t0\r\n".encode_utf16().flat_map(u16::to_le_bytes);
+    board.upload_with_log("", "F", from_windows.collect::<Vec<_>>()).await;
+    let excerpt = board.get("/api/v1/runs/2/log").await.json(200);
+    assert_eq!((&excerpt["found"], &excerpt["lines"][0]["spans"][0]["text"]), (&2.into(), &"one".into()));
 }
 
 async fn a_page_of_any_log_is_small(board: Board) {

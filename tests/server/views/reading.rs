@@ -22,7 +22,7 @@ async fn search_finds_a_part_of_one_name(board: Board) {
 async fn an_export_is_whole_and_holds_no_formula(board: Board) {
     let awkward = json!({"test": "=1+1", "outcome": "fail", "kind": "assertion", "message": "@a,\"b\"\nc"});
     let passes = (0..4500).map(|index| json!({"test": format!("t{index}"), "outcome": "pass"}));
-    board.upload("", json!({"gfxboard": 1, "results": Vec::from_iter(passes.chain([awkward]))}).to_string()).await;
+    board.upload("", json!({"gfxboard": 1, "results": passes.chain([awkward]).collect::<Vec<_>>()}).to_string()).await;
 
     let sheet = board.get("/api/v1/runs/1/results/csv").await.text(200);
     let rows: Vec<_> = csv::Reader::from_reader(sheet.as_bytes()).into_records().map(Result::unwrap).collect();
