@@ -5,6 +5,7 @@
 pub mod ancestry;
 pub mod api;
 pub mod digest;
+pub mod gate;
 pub mod interrupt;
 pub mod judge;
 pub mod model;

@@ -3,6 +3,7 @@
 use gfxboard::model::WebLink;
 use gfxboard::suite::Catalog;
 
+use crate::github::GitHub;
 use crate::ingest::Capacity;
 use crate::queue::Fleet;
 use crate::store::Store;
@@ -14,6 +15,7 @@ pub struct App {
     pub capacity: Capacity,
     pub signatures: SignatureCache,
     pub fleet: Fleet,
+    pub github: GitHub,
     /// The address by which users reach the server, where the `Host` header cannot tell.
     pub public_url: Option<WebLink>,
 }

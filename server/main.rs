@@ -8,12 +8,12 @@ mod app;
 mod cache;
 mod commands;
 mod error;
+mod github;
 mod history;
 mod http;
 mod ingest;
 mod insight;
 mod links;
-#[expect(dead_code, reason = "no kind of message is listed")]
 mod outbox;
 mod queue;
 mod store;

@@ -2,6 +2,7 @@
 
 mod error;
 mod fleet;
+mod oidc;
 
 use std::time::Duration;
 
@@ -38,38 +39,36 @@ pub struct Client {
     http: reqwest::Client,
     server: WebLink,
     retries: usize,
+    /// Where tokens come from, if none was given.
+    actions: Option<oidc::Actions>,
 }
 
 impl Client {
     pub fn new(connection: &Connection) -> Result<Self> {
         let url = connection.url.as_deref().filter(|url| !url.is_empty());
         let server: WebLink = url.context("no server is given; set GFXBOARD_URL to its address")?.trim().parse()?;
-        let token = std::env::var("GFXBOARD_TOKEN").ok().filter(|token| !token.trim().is_empty());
-        let token =
-            token.context("no token is given; set GFXBOARD_TOKEN to one from `gfxboard-server token create`")?;
-        let authorization = HeaderValue::from_str(&format!("Bearer {}", token.trim()));
-        let mut authorization =
-            authorization.context("GFXBOARD_TOKEN holds more than a token; set it to the token alone")?;
-        authorization.set_sensitive(true);
-
-        let mut http = reqwest::Client::builder()
-            .user_agent(concat!("gfxboard-agent/", env!("CARGO_PKG_VERSION")))
-            .default_headers(HeaderMap::from_iter([(header::AUTHORIZATION, authorization)]))
-            .redirect(redirect::Policy::none())
-            .connect_timeout(CONNECT_PATIENCE)
-            .timeout(CALL_PATIENCE);
-        if server.url().scheme() == "http" {
-            // A bare container has no root certificates, and loading them takes longer than a small upload.
-            http = http.tls_certs_only([]);
+        let (mut headers, mut actions) = (HeaderMap::new(), None);
+        if let Some(token) = std::env::var("GFXBOARD_TOKEN").ok().filter(|token| !token.trim().is_empty()) {
+            let authorization = HeaderValue::from_str(&format!("Bearer {}", token.trim()));
+            let mut authorization =
+                authorization.context("GFXBOARD_TOKEN holds more than a token; set it to the token alone")?;
+            authorization.set_sensitive(true);
+            headers.insert(header::AUTHORIZATION, authorization);
+        } else {
+            actions = Some(oidc::Actions::offered().context(
+                "no token is given; set GFXBOARD_TOKEN to one from `gfxboard-server token create`, \
+                 or in GitHub Actions give the job the permission `id-token: write`",
+            )?);
         }
-        Ok(Self { http: http.build()?, server, retries: connection.upload_retries })
+        let http = builder(&server).default_headers(headers).build()?;
+        Ok(Self { http, server, retries: connection.upload_retries, actions })
     }
 
     /// Finds a wrong token or project before hours of tests. A server that is merely down stops nothing.
-    pub async fn check_access(&self, project: &ProjectName) -> Result<(), CallError> {
+    pub async fn check_access(&self, project: &ProjectName) -> Result<()> {
         let request = self.http.get(self.address(&format!("projects/{project}"))).timeout(CONNECT_PATIENCE);
-        match send::<api::Project>(request).await {
-            Err(error) if !error.is_transient() => Err(error),
+        match send::<api::Project>(request.headers(self.workflow_token(project).await?)).await {
+            Err(error) if !error.is_transient() => Err(error.into()),
             _ => Ok(()),
         }
     }
@@ -83,7 +82,16 @@ impl Client {
         parcel: &Parcel,
     ) -> Result<api::Run> {
         let address = self.address(&format!("projects/{project}/runs?{}", serde_html_form::to_string(query)?));
-        Ok(self.call(|| self.http.post(&address).header("idempotency-key", key).multipart(parcel.form())).await?)
+        let token = self.workflow_token(project).await?;
+        let request = || self.http.post(&address).headers(token.clone()).header("idempotency-key", key);
+        Ok(self.call(|| request().multipart(parcel.form())).await?)
+    }
+
+    /// The header with a fresh OIDC token, or none if a token was given.
+    async fn workflow_token(&self, project: &ProjectName) -> Result<HeaderMap> {
+        let Some(actions) = &self.actions else { return Ok(HeaderMap::new()) };
+        let token = actions.token(&format!("{}/p/{project}", self.server.prefix())).await?;
+        Ok(HeaderMap::from_iter([(header::AUTHORIZATION, format!("Bearer {token}").try_into()?)]))
     }
 
     fn address(&self, path: &str) -> String {
@@ -105,6 +113,16 @@ impl Client {
             .notify(|error, pause| eprintln!("{error}; trying again in {:.1} s", pause.as_secs_f32()))
             .await
     }
+}
+
+fn builder(address: &WebLink) -> reqwest::ClientBuilder {
+    let http = reqwest::Client::builder()
+        .user_agent(concat!("gfxboard-agent/", env!("CARGO_PKG_VERSION")))
+        .redirect(redirect::Policy::none())
+        .connect_timeout(CONNECT_PATIENCE)
+        .timeout(CALL_PATIENCE);
+    // A bare container has no root certificates, and loading them takes longer than a small upload.
+    if address.url().scheme() == "http" { http.tls_certs_only([]) } else { http }
 }
 
 async fn send<T: DeserializeOwned>(request: RequestBuilder) -> Result<T, CallError> {

@@ -74,6 +74,11 @@ impl Variant {
             && wanted.tags.iter().all(|(key, value)| self.tags.get(key) == Some(value))
     }
 
+    /// Whether the run tested what was installed on its node, in place of the commit's code.
+    pub fn tests_installed_product(&self) -> bool {
+        self.tags.get("product").is_some_and(|product| product == "installed")
+    }
+
     pub fn is_emulated(&self) -> bool {
         self.tags.contains_key(Self::EMULATOR_TAG)
     }

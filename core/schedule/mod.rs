@@ -11,5 +11,5 @@ mod tests;
 pub use demand::{Demand, InvalidJob, natural_arch};
 pub use matching::{Needs, Obstacle, Offer, Presence, closest};
 pub use order::{Choice, Claimant, Reservation, Shun, Waiting, choose};
-pub use plan::{Occasion, Plan, PlannedRun};
+pub use plan::{ExpectedUpload, Occasion, Plan, PlannedRun};
 pub use retry::{Try, blamed, deserves_another};

@@ -7,7 +7,8 @@ use jiff::tz::Offset;
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Arch, Branch, NodeLabel, SuiteName, Tags};
+use crate::gate::Target;
+use crate::model::{Arch, Branch, NodeLabel, SuiteName, Tags, Variant};
 use crate::suite::Pattern;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -21,6 +22,9 @@ pub struct Plan {
     pub nightly_at: Time,
     /// Required, so that an empty file does not stop all testing in silence.
     pub run: Vec<PlannedRun>,
+    /// What the project's own CI uploads for each change, and its checks wait for.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub upload: Vec<ExpectedUpload>,
 }
 
 fn small_hours() -> Time {
@@ -29,7 +33,7 @@ fn small_hours() -> Time {
 
 impl Default for Plan {
     fn default() -> Self {
-        Self { branches: Vec::new(), nightly_at: small_hours(), run: Vec::new() }
+        Self { branches: Vec::new(), nightly_at: small_hours(), run: Vec::new(), upload: Vec::new() }
     }
 }
 
@@ -46,6 +50,24 @@ pub struct PlannedRun {
     pub labels: BTreeSet<NodeLabel>,
     #[serde(default = "every_change")]
     pub on: BTreeSet<Occasion>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ExpectedUpload {
+    pub suite: SuiteName,
+    pub archs: Vec<Arch>,
+    #[serde(default)]
+    pub tags: Tags,
+    /// What a change must touch for it to be expected. By default, the `paths` of the suite's definition.
+    pub paths: Option<Vec<Pattern>>,
+}
+
+impl ExpectedUpload {
+    pub fn targets(&self) -> impl Iterator<Item = Target> {
+        let variant = |arch: &Arch| Variant { arch: arch.clone(), tags: self.tags.clone() };
+        self.archs.iter().map(move |arch| Target { suite: self.suite.clone(), variant: variant(arch) })
+    }
 }
 
 fn every_change() -> BTreeSet<Occasion> {

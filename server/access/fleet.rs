@@ -72,6 +72,7 @@ impl Caller {
     pub fn check_operator(&self) -> Result<()> {
         match self {
             Self::Anonymous => Err(Error::Unauthenticated(NEEDS_TOKEN)),
+            Self::Member { login, .. } => Err(super::beyond_member(login)),
             Self::Holder(Grant { role: Role::Admin, project: None, .. }) => Ok(()),
             Self::Holder(Grant { name, .. }) => Err(Error::Forbidden(format!(
                 "the token `{name}` may not do this; use one with the role `admin` and no --project"
@@ -86,6 +87,7 @@ impl Caller {
     fn reader(&self) -> Result<&Grant> {
         match self {
             Self::Holder(grant) if grant.role != Role::Agent => Ok(grant),
+            Self::Member { login, .. } => Err(super::beyond_member(login)),
             _ => Err(self.hidden(String::new())),
         }
     }

@@ -7,7 +7,7 @@ pub mod sign_in;
 pub mod tokens;
 
 pub use fleet::{Agent, Requester};
-use gfxboard::model::{ProjectName, Purpose, RunId};
+use gfxboard::model::{ProjectName, Purpose, RunContext, RunId};
 pub use secret::Secret;
 
 use crate::error::{Error, Result};
@@ -24,6 +24,11 @@ const NEEDS_TOKEN: &str = "this needs a token; send `Authorization: Bearer TOKEN
 pub enum Caller {
     Anonymous,
     Holder(Grant),
+    /// Someone who signed in with GitHub, with a grant for each project that they have a part in.
+    Member {
+        login: String,
+        grants: Vec<Grant>,
+    },
 }
 
 impl Caller {
@@ -34,7 +39,7 @@ impl Caller {
     pub fn name(&self) -> Option<&str> {
         match self {
             Self::Anonymous => None,
-            Self::Holder(grant) => Some(&grant.name),
+            Self::Holder(Grant { name, .. }) | Self::Member { login: name, .. } => Some(name),
         }
     }
 
@@ -78,10 +83,14 @@ impl Caller {
 
     /// The first of the roles is the least that will do.
     fn holder(&self, project: &Project, roles: &[Role], action: &str) -> Result<&Grant> {
-        let Self::Holder(grant) = self else { return Err(Error::Unauthenticated(NEEDS_TOKEN)) };
-        if roles.contains(&grant.role) && grant.covers(project) {
+        if let Some(grant) = self.grants().iter().find(|grant| roles.contains(&grant.role) && grant.covers(project)) {
             return Ok(grant);
         }
+        let grant = match self {
+            Self::Anonymous => return Err(Error::Unauthenticated(NEEDS_TOKEN)),
+            Self::Member { login, .. } => return Err(beyond_member(login)),
+            Self::Holder(grant) => grant,
+        };
         let (token, project, role) = (&grant.name, &project.name, roles[0]);
         Err(Error::Forbidden(format!(
             "the token `{token}` may not {action} `{project}`; make one that may with \
@@ -90,8 +99,15 @@ impl Caller {
     }
 
     fn may_read(&self, project: &Project) -> bool {
-        project.settings.public
-            || matches!(self, Self::Holder(grant) if grant.role != Role::Agent && grant.covers(project))
+        project.settings.public || self.grants().iter().any(|grant| grant.role != Role::Agent && grant.covers(project))
+    }
+
+    fn grants(&self) -> &[Grant] {
+        match self {
+            Self::Anonymous => &[],
+            Self::Holder(grant) => std::slice::from_ref(grant),
+            Self::Member { grants, .. } => grants,
+        }
     }
 
     /// What is private gets the same answer as what does not exist, so that names do not leak.
@@ -102,14 +118,15 @@ impl Caller {
                 "the token `{name}` has the role `agent`, which neither reads nor uploads; \
                  use one made with `--role upload` or `--role read`"
             )),
-            Self::Holder(_) => Error::NotFound(message),
+            Self::Holder(_) | Self::Member { .. } => Error::NotFound(message),
         }
     }
 }
 
 impl Grant {
-    pub fn check_purpose(&self, purpose: Purpose) -> Result<()> {
-        if self.pull_requests_only && purpose != Purpose::PullRequest {
+    pub fn check_run(&self, run: &RunContext) -> Result<()> {
+        self.workflow.iter().try_for_each(|workflow| workflow.check(run)).map_err(Error::Forbidden)?;
+        if self.pull_requests_only && run.purpose != Purpose::PullRequest {
             let name = &self.name;
             return Err(Error::Forbidden(format!(
                 "the token `{name}` may upload only pull-request runs; give `pr`, or use another token"
@@ -121,6 +138,10 @@ impl Grant {
     fn covers(&self, project: &Project) -> bool {
         self.project.as_ref().is_none_or(|only| *only == project.name)
     }
+}
+
+fn beyond_member(login: &str) -> Error {
+    Error::Forbidden(format!("the rights of `{login}` on GitHub do not reach to this; sign in with a token that does"))
 }
 
 async fn live_token(store: &Store, token: &Secret) -> Result<store::tokens::Token> {

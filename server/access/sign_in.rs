@@ -1,14 +1,16 @@
-//! Browser sessions, started by a token or by a one-time link.
+//! Browser sessions, started by a token, by a one-time link or through GitHub.
 
 use jiff::{SignedDuration, Timestamp};
 
 use super::{Caller, Secret, live_token};
 use crate::error::{Error, Result};
-use crate::store::sessions::{self, Session};
+use crate::store::sessions::{self, Member, Session};
 use crate::store::tokens::{self, Grant, Role};
 use crate::store::{Connection, Store};
 
 pub const SESSION_LIFETIME: SignedDuration = SignedDuration::from_hours(30 * 24);
+/// Short, because rights on GitHub are read only when someone signs in.
+const MEMBER_LIFETIME: SignedDuration = SignedDuration::from_hours(12);
 /// Short, because a first start prints its link where logs may keep it.
 const LINK_LIFETIME: SignedDuration = SignedDuration::from_hours(1);
 
@@ -32,18 +34,22 @@ pub async fn with_link(store: &Store, code: &Secret) -> Result<Secret> {
             "this sign-in link has been used or has expired; `gfxboard-server sign-in-link` prints another",
         ));
     }
-    start(db, &Session { token: None }).await
+    start(db, &Session::Link, SESSION_LIFETIME).await
 }
 
 pub async fn with_token(store: &Store, token: &Secret) -> Result<Secret> {
     let token = live_token(store, token).await?;
-    start(store.write().await?, &Session { token: Some(token.id) }).await
+    start(store.write().await?, &Session::Token(token.id), SESSION_LIFETIME).await
 }
 
-async fn start(mut db: Connection, session: &Session) -> Result<Secret> {
+pub async fn as_member(store: &Store, member: Member) -> Result<Secret> {
+    start(store.write().await?, &Session::GitHub(member), MEMBER_LIFETIME).await
+}
+
+async fn start(mut db: Connection, session: &Session, lifetime: SignedDuration) -> Result<Secret> {
     let (secret, now) = (Secret::generate("")?, Timestamp::now());
     sessions::delete_expired(&mut db, now).await?;
-    sessions::insert(&mut db, secret.hash(), session, now + SESSION_LIFETIME).await?;
+    sessions::insert(&mut db, secret.hash(), session, now + lifetime).await?;
     db.commit().await?;
     Ok(secret)
 }
@@ -51,11 +57,21 @@ async fn start(mut db: Connection, session: &Session) -> Result<Secret> {
 /// A session that has ended leaves its browser anonymous, and still able to read public projects.
 pub async fn resume(store: &Store, session: &Secret) -> Result<Caller> {
     let db = &mut store.read().await?;
+    let grant = |name: &str, role, project| Grant {
+        name: name.to_owned(),
+        role,
+        project,
+        pull_requests_only: false,
+        workflow: None,
+    };
     let grant = match sessions::live(db, session.hash(), Timestamp::now()).await? {
         None => None,
-        Some(Session { token: Some(id) }) => tokens::live(db, id).await?.map(|token| token.grant),
-        Some(Session { token: None }) => {
-            Some(Grant { name: "operator".to_owned(), role: Role::Admin, project: None, pull_requests_only: false })
+        Some(Session::Token(id)) => tokens::live(db, id).await?.map(|token| token.grant),
+        Some(Session::Link) => Some(grant("operator", Role::Admin, None)),
+        Some(Session::GitHub(Member { login, roles })) => {
+            let name = format!("{login} on GitHub");
+            let grants = roles.into_iter().map(|(project, role)| grant(&name, role, Some(project))).collect();
+            return Ok(Caller::Member { login, grants });
         }
     };
     Ok(grant.map_or(Caller::Anonymous, Caller::Holder))

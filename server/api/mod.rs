@@ -5,6 +5,7 @@ mod agent;
 mod deliveries;
 mod export;
 mod fleet;
+mod github;
 mod insight;
 mod projects;
 mod runs;
@@ -22,6 +23,7 @@ use axum::routing::{delete, get, post};
 use axum::{Json, Router};
 use gfxboard::api::{ExpectEmpty, Page};
 use gfxboard::judge::KnownIssue;
+pub use github::webhooks;
 use tower_http::decompression::RequestDecompressionLayer;
 
 use crate::app::App;
@@ -62,6 +64,7 @@ pub fn router() -> Router<Arc<App>> {
         .route("/v1/projects/{project}/gaps", get(insight::gaps))
         .route("/v1/projects/{project}/slowdowns", get(insight::slowdowns))
         .route("/v1/causes", get(insight::causes))
+        .route("/v1/projects/{project}/approvals/{commit}", post(github::approve))
         .merge(deliveries::router())
         .merge(views::router())
         .merge(export::router())

@@ -62,7 +62,7 @@ async fn admit(app: &Arc<App>, parts: &mut Parts) -> Result<(Project, Upload)> {
     let grant = caller.uploader(&project)?;
     let Query::<UploadQuery>(query) = Query::from_request_parts(parts, app).await?;
     let context = query.context(Timestamp::now()).map_err(Error::invalid)?;
-    grant.check_purpose(context.purpose)?;
+    grant.check_run(&context)?;
     let idempotency_key = idempotency_key(&parts.headers)?;
     let upload = Upload { project: project.id, query, context, idempotency_key, lease: None, files: Vec::new() };
     Ok((project, upload))

@@ -1,5 +1,6 @@
 //! One module for each subcommand.
 
+mod github;
 mod project;
 mod reindex;
 mod serve;
@@ -18,6 +19,9 @@ pub enum Command {
     /// Create, list and revoke tokens.
     #[command(subcommand)]
     Token(token::Command),
+    /// Check and change how the server works with GitHub.
+    #[command(subcommand)]
+    Github(github::Command),
     /// Print a link that signs a browser in as the operator, once.
     SignInLink(sign_in_link::Arguments),
     /// Rebuild the index that tells since when tests have failed or not executed.
@@ -31,6 +35,7 @@ impl Command {
             Self::Serve(arguments) => serve::run(arguments).await,
             Self::Project(command) => command.run().await,
             Self::Token(command) => command.run().await,
+            Self::Github(command) => command.run().await,
             Self::SignInLink(arguments) => sign_in_link::run(arguments).await,
         }
     }

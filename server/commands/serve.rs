@@ -15,6 +15,7 @@ use tokio::net::TcpListener;
 use super::sign_in_link;
 use crate::access::sign_in;
 use crate::app::App;
+use crate::github::{self, GitHub};
 use crate::http;
 use crate::ingest::Capacity;
 use crate::outbox;
@@ -40,9 +41,11 @@ pub struct Arguments {
     suites: Option<PathBuf>,
     #[command(flatten)]
     fleet: queue::Options,
+    #[command(flatten)]
+    github: github::Options,
 }
 
-pub async fn run(Arguments { location, listen, public_url, suites, fleet }: Arguments) -> Result<()> {
+pub async fn run(Arguments { location, listen, public_url, suites, fleet, github }: Arguments) -> Result<()> {
     // Each node holds two connections, and the usual soft limit is 1,024 files.
     let most = getrlimit(Resource::Nofile).maximum;
     setrlimit(Resource::Nofile, Rlimit { current: most, maximum: most }).ok();
@@ -55,6 +58,7 @@ pub async fn run(Arguments { location, listen, public_url, suites, fleet }: Argu
 
     let address = format!("http://{}", listener.local_addr()?);
     let origin = public_url.as_ref().map_or(address.as_str(), WebLink::prefix);
+    let github = GitHub::new(github, origin)?;
     if sign_in::is_first_start(&store).await? {
         let link = sign_in_link::issue(&store, origin).await?;
         println!("Sign in with this link, which works once, within an hour:\n  {link}\n");
@@ -69,9 +73,11 @@ pub async fn run(Arguments { location, listen, public_url, suites, fleet }: Argu
         capacity: Capacity::default(),
         signatures: SignatureCache::default(),
         fleet,
+        github,
         public_url,
     });
     tokio::spawn(queue::run_loops(Arc::clone(&app)));
+    tokio::spawn(github::run_reconciler(Arc::clone(&app), stopping.clone()));
     let courier = tokio::spawn(outbox::run_courier(Arc::clone(&app), stopping.clone()));
     let listener = listener.tap_io(|connection| {
         // Without this, an answer in two writes waits for the client's delayed acknowledgement.

@@ -40,7 +40,7 @@ impl Command {
     pub async fn run(self) -> Result<()> {
         match self {
             Self::Create { location, role, name, project, pull_requests_only } => {
-                let grant = Grant { name, role, project, pull_requests_only };
+                let grant = Grant { name, role, project, pull_requests_only, workflow: None };
                 println!("{}", access::tokens::create(&Store::open(&location).await?, &grant).await?.reveal());
             }
             Self::List(location) => {
@@ -57,7 +57,7 @@ impl Command {
 }
 
 fn row(Token { id, grant, created_at, revoked_at }: &Token) -> String {
-    let Grant { name, role, project, pull_requests_only } = grant;
+    let Grant { name, role, project, pull_requests_only, .. } = grant;
     let limit = if *pull_requests_only { " (pull requests)" } else { "" };
     let project = project.as_ref().map_or("(all)", ProjectName::as_str);
     let revoked = revoked_at.map_or_else(|| "-".to_owned(), |time| format!("{time:.0}"));

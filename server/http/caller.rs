@@ -10,6 +10,7 @@ use axum_extra::extract::CookieJar;
 use crate::access::{Agent, Caller, Secret, sign_in};
 use crate::app::App;
 use crate::error::{Error, Result};
+use crate::github::oidc;
 
 pub const SESSION_COOKIE: &str = "gfxboard_session";
 
@@ -21,7 +22,11 @@ impl FromRequestParts<Arc<App>> for Caller {
             return Ok(known.clone());
         }
         let caller = if let Some(token) = bearer_token(parts) {
-            Self::with_token(&app.store, &token).await?
+            if oidc::is_oidc(&token) {
+                Self::Holder(oidc::grant(app, &token).await?)
+            } else {
+                Self::with_token(&app.store, &token).await?
+            }
         } else if let Some(cookie) = CookieJar::from_headers(&parts.headers).get(SESSION_COOKIE) {
             sign_in::resume(&app.store, &Secret::presented(cookie.value())).await?
         } else {

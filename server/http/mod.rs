@@ -51,6 +51,7 @@ pub fn router(app: Arc<App>) -> Router {
         .layer(RequestBodyTimeoutLayer::new(BODY_SILENCE));
     Router::new()
         .route("/healthz", get(health))
+        .route("/webhooks/github", api::webhooks())
         .nest("/api", api::router())
         .merge(web::router(Arc::clone(&app)))
         .layer(layers)

@@ -10,7 +10,6 @@ use tokio::task::block_in_place;
 use super::ancestry::Placement;
 use super::{Accepted, Upload, ancestry, shards};
 use crate::error::{Error, Result};
-use crate::queue;
 use crate::store::projects::{Project, ProjectId};
 use crate::store::results::{self, Packed};
 use crate::store::runs::{self, Filing, NewRun, Run};
@@ -18,6 +17,7 @@ use crate::store::uploads::{self, Idempotency};
 use crate::store::{self, Connection, Store, projects, sightings, suites};
 use crate::verdict::index::{self, Arrival};
 use crate::verdict::signatures;
+use crate::{github, queue};
 
 const MAX_NAMES: u32 = 8_000_000;
 const MAX_NAME_BYTES: usize = 2 << 30;
@@ -107,6 +107,7 @@ async fn write(
     if context.purpose == Purpose::Branch {
         sightings::record(db, &run, block_in_place(|| signatures::sighted(&report))).await?;
     }
+    github::run_changed(db, project, &run.context).await?;
     Ok(run)
 }
 

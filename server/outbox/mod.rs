@@ -16,11 +16,19 @@ use serde::de::DeserializeOwned;
 pub use setback::Setback;
 
 use crate::app::App;
+use crate::github;
 use crate::store::Connection;
 use crate::store::outbox::{self, Address};
 use crate::store::projects::{Project, ProjectId};
 
-const KINDS: &[Kind] = &[];
+const KINDS: &[Kind] = &[
+    Kind::of::<github::Follow>(),
+    Kind::of::<github::MergeGroup>(),
+    Kind::of::<github::Press>(),
+    Kind::of::<github::Publish>(),
+    Kind::of::<github::Reconcile>(),
+    Kind::of::<github::Review>(),
+];
 
 pub trait Message: Serialize + DeserializeOwned + Send + 'static {
     /// Stored with each message, so it never changes.

@@ -208,6 +208,7 @@ async fn grant(app: &App, job: JobId, node: &Node, claim: &Claim) -> Result<Atte
         return Ok(Attempt::NodeChanged);
     }
     jobs::start(&mut db, job.id).await?;
+    crate::github::job_changed(&mut db, job.project, &job.spec).await?;
     let assignment = assignment::for_lease(app, &mut db, claim.lease).await?;
     db.commit().await?;
     Ok(Attempt::Granted(Box::new(assignment)))

@@ -50,7 +50,7 @@ pub(super) async fn with_job(db: &mut Connection, lease: LeaseId) -> Result<(Lea
     Ok((lease, job))
 }
 
-pub(super) async fn cancel(app: &App, db: &mut Connection, job: &Job, reason: &str) -> Result<()> {
+pub async fn cancel(app: &App, db: &mut Connection, job: &Job, reason: &str) -> Result<()> {
     abort(app, db, job, JobState::Cancelled, reason).await
 }
 
@@ -97,6 +97,7 @@ pub(super) async fn fail(app: &App, lease: &Lease, failure: Failure<'_>, now: Ti
     if schedule::deserves_another(&tries, app.fleet.options.max_tries) {
         let shun = shun(app, &mut db, &job, lease, &history, now).await?;
         jobs::requeue(&mut db, job.id, &shun, now).await?;
+        crate::github::job_changed(&mut db, job.project, &job.spec).await?;
     } else {
         let reason = format!("no try gave a result; the last, on {}: {}", lease.node, failure.message);
         abort(app, &mut db, &job, JobState::Abandoned, &reason).await?;

@@ -19,10 +19,10 @@ pub mod view;
 mod watch;
 
 pub use dispatch::{Fleet, claim};
-pub use end::{admit_result, finish};
+pub use end::{admit_result, cancel, finish};
 pub use loops::run_loops;
 pub use options::Options;
-pub use submit::{NewJob, enqueue, feasibility};
+pub use submit::{NewJob, enqueue, feasibility, variants};
 
 /// An agent's text as it is stored: of bounded length, and without the NUL that PostgreSQL refuses.
 fn storable(text: &str) -> String {

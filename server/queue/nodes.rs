@@ -104,6 +104,7 @@ async fn revive(app: &App, lease: &Lease) -> Result<bool> {
     }
     leases::reopen(&mut db, lease.id).await?;
     jobs::start(&mut db, job.id).await?;
+    crate::github::job_changed(&mut db, job.project, &job.spec).await?;
     db.commit().await?;
     Ok(true)
 }

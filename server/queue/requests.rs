@@ -18,7 +18,7 @@ pub async fn run_suite(app: &App, by: Requester<'_>, request: JobRequest) -> Res
     let (commit, branch) = match commit {
         Some(commit) => (commit, branch),
         None if pr.is_some() || reference.is_some() => return Err(Error::invalid("give the `commit` to test as well")),
-        None => tip(by.project, branch).await.map(|(commit, branch)| (commit, Some(branch)))?,
+        None => tip(app, by.project, branch).await.map(|(commit, branch)| (commit, Some(branch)))?,
     };
     let trust = trust.unwrap_or(if pr.is_some() || reference.is_some() { Trust::Untrusted } else { Trust::Trusted });
     let purpose = purpose.unwrap_or(match (pr, &branch) {
@@ -57,8 +57,8 @@ pub async fn run_suite(app: &App, by: Requester<'_>, request: JobRequest) -> Res
     Ok(queued)
 }
 
-async fn tip(project: &Project, branch: Option<Branch>) -> Result<(CommitId, Branch)> {
-    let found = remote::branches(&submit::repository(project)?).await;
+async fn tip(app: &App, project: &Project, branch: Option<Branch>) -> Result<(CommitId, Branch)> {
+    let found = remote::branches(&submit::repository(app, project)?).await;
     let mut found = found.map_err(|cause| Error::Unprocessable(format!("{cause:#}; mend that, or give a `commit`")))?;
     let branch = branch.or_else(|| project.settings.default_branch.clone()).or(found.default);
     let tip = branch.and_then(|branch| Some((found.tips.remove(&branch)?, branch)));

@@ -65,11 +65,12 @@ pub async fn change(store: &Store, suites: &Catalog, project: ProjectId, changes
     projects::update(&mut db, &project).await?;
     if let Some(plan) = &changes.plan {
         check(suites, plan)?;
-        if !plan.run.is_empty() {
-            submit::repository(&project)?;
+        if !plan.run.is_empty() && project.settings.repo.is_none() && project.settings.github.is_none() {
+            return Err(submit::no_repository(&project));
         }
         plans::save(&mut db, project.id, plan, Timestamp::now()).await?;
     }
+    crate::github::verdicts_changed(&mut db, &project).await?;
     Ok(db.commit().await?)
 }
 
@@ -89,6 +90,12 @@ fn apply<T, E: std::fmt::Display>(
 pub(super) fn check(suites: &Catalog, plan: &Plan) -> Result<()> {
     if plan.run.len().max(plan.branches.len()) > MAX_PLAN_ENTRIES {
         return Err(Error::TooLarge(format!("a plan has at most {MAX_PLAN_ENTRIES} runs and as many branches")));
+    }
+    if plan.upload.len() > MAX_PLAN_ENTRIES || plan.upload.iter().any(|upload| !(1..=64).contains(&upload.archs.len()))
+    {
+        return Err(Error::Invalid(format!(
+            "a plan has at most {MAX_PLAN_ENTRIES} uploads, each with 1 to 64 `archs`"
+        )));
     }
     plan.run.iter().try_for_each(|run| submit::variants(suites, &run.suite, &run.archs, &run.tags).map(drop))
 }

@@ -46,6 +46,7 @@ pub async fn enqueue(app: &App, db: &mut Connection, job: NewJob<'_>) -> Result<
             "the project has {MAX_WAITING_PER_PROJECT} waiting jobs, which is the most; cancel some, or add nodes"
         )));
     }
+    crate::github::job_changed(db, project.id, &spec).await?;
     let job = jobs::NewJob { project: project.id, spec: &spec, needs: &needs, priority, requested_by };
     Ok(jobs::insert(db, job, now).await?)
 }
@@ -93,7 +94,7 @@ fn resolve(app: &App, project: &Project, spec: &mut JobSpec) -> Result<Needs> {
     spec.variant = demand.variant;
     Ok(Needs {
         project: project.name.clone(),
-        repository: repository(project)?,
+        repository: repository(app, project)?,
         suite: spec.suite.clone(),
         arch: spec.variant.arch.clone(),
         gpus: demand.gpus,
@@ -131,13 +132,15 @@ pub fn variants(suites: &Catalog, suite: &SuiteName, archs: &[Arch], tags: &Tags
     Ok(demands.into_iter().map(|demand| demand.variant).collect())
 }
 
-pub(super) fn repository(Project { name, settings, .. }: &Project) -> Result<String> {
-    let on_github = || settings.github.as_ref().map(|repository| format!("https://github.com/{repository}.git"));
-    settings.repo.clone().or_else(on_github).ok_or_else(|| {
-        Error::Unprocessable(format!(
-            "agents have no repository to fetch from; give one with `gfxboard-server project set {name} --repo URL`"
-        ))
-    })
+pub(super) fn repository(app: &App, project: &Project) -> Result<String> {
+    let on_github = || project.settings.github.as_ref().map(|name| app.github.clone_address(name));
+    project.settings.repo.clone().or_else(on_github).ok_or_else(|| no_repository(project))
+}
+
+pub(super) fn no_repository(Project { name, .. }: &Project) -> Error {
+    Error::Unprocessable(format!(
+        "agents have no repository to fetch from; give one with `gfxboard-server project set {name} --repo URL`"
+    ))
 }
 
 /// What a job says about its run.

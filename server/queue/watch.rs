@@ -35,7 +35,7 @@ pub(super) async fn step(app: &App, now: Timestamp) -> Result<()> {
 }
 
 async fn poll(app: &App, project: Project, now: Timestamp) -> Result<()> {
-    let answer = async { remote::branches(&submit::repository(&project)?).await }.await;
+    let answer = async { remote::branches(&submit::repository(app, &project)?).await }.await;
     let mut db = app.store.write().await?;
     projects::lock(&mut db, project.id).await?;
     // A slow answer must not undo a later one.

@@ -8,6 +8,7 @@ pub mod commits;
 mod database;
 pub mod declarations;
 pub mod dictionary;
+pub mod github;
 pub mod jobs;
 pub mod leases;
 pub mod lineage;

@@ -57,6 +57,10 @@ pub async fn take_turn(db: &mut Connection, due: Timestamp, now: Timestamp) -> R
     .await
 }
 
+pub async fn poll_soon(db: &mut Connection, project: ProjectId) -> Result<()> {
+    sql("UPDATE plans SET polled_at = 0 WHERE project_id = $1").bind(project).execute(db).await
+}
+
 pub async fn note_answer(db: &mut Connection, watch: &Watch) -> Result<()> {
     sql("UPDATE plans SET answered_at = $2, night_at = $3, trouble = $4 WHERE project_id = $1")
         .bind(watch.project)

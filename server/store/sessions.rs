@@ -1,35 +1,55 @@
 //! Browser sessions, and the one-time links that start the operator's.
 
+use std::collections::BTreeMap;
+
 use anyhow::Result;
+use gfxboard::model::ProjectName;
 use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
 
 use super::Connection;
-use super::column::{FromRow, Row};
+use super::column::{FromRow, Json, Row};
 use super::sql::sql;
-use super::tokens::TokenId;
+use super::tokens::{Role, TokenId};
 
-pub struct Session {
-    /// The token that was used to sign in, or `None` for a sign-in link.
-    pub token: Option<TokenId>,
+/// How its browser signed in.
+pub enum Session {
+    Link,
+    Token(TokenId),
+    GitHub(Member),
+}
+
+/// Someone on GitHub, and their role in each project when they signed in.
+#[derive(Serialize, Deserialize)]
+pub struct Member {
+    pub login: String,
+    pub roles: BTreeMap<ProjectName, Role>,
 }
 
 impl FromRow for Session {
     fn from_row(row: &Row) -> Result<Self> {
-        Ok(Self { token: row.optional("token_id")? })
+        let member = row.optional::<Json<_>>("member")?.map(|member| Self::GitHub(member.0));
+        Ok(member.or(row.optional("token_id")?.map(Self::Token)).unwrap_or(Self::Link))
     }
 }
 
 pub async fn insert(db: &mut Connection, hash: Vec<u8>, session: &Session, expires_at: Timestamp) -> Result<()> {
-    sql("INSERT INTO sessions (hash, token_id, expires_at) VALUES ($1, $2, $3)")
+    let (token, member) = match session {
+        Session::Link => (None, None),
+        Session::Token(token) => (Some(token), None),
+        Session::GitHub(member) => (None, Some(Json(member))),
+    };
+    sql("INSERT INTO sessions (hash, token_id, member, expires_at) VALUES ($1, $2, $3, $4)")
         .bind(hash)
-        .bind(session.token)
+        .bind(token)
+        .bind(member)
         .bind(expires_at)
         .execute(db)
         .await
 }
 
 pub async fn live(db: &mut Connection, hash: Vec<u8>, now: Timestamp) -> Result<Option<Session>> {
-    sql("SELECT token_id FROM sessions WHERE hash = $1 AND expires_at > $2").bind(hash).bind(now).optional(db).await
+    sql("SELECT * FROM sessions WHERE hash = $1 AND expires_at > $2").bind(hash).bind(now).optional(db).await
 }
 
 pub async fn delete(db: &mut Connection, hash: Vec<u8>) -> Result<()> {

@@ -1,6 +1,7 @@
 //! Tokens, and what each one grants.
 
 use anyhow::Result;
+use gfxboard::gate::Workflow;
 use gfxboard::model::ProjectName;
 use jiff::Timestamp;
 
@@ -10,7 +11,18 @@ use super::sql::sql;
 
 row_id!(TokenId);
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum, strum::Display, strum::EnumString, serde::Deserialize)]
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    clap::ValueEnum,
+    strum::Display,
+    strum::EnumString,
+    serde::Serialize,
+    serde::Deserialize,
+)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Role {
@@ -34,6 +46,9 @@ pub struct Grant {
     pub project: Option<ProjectName>,
     #[serde(default)]
     pub pull_requests_only: bool,
+    /// For a workflow's OIDC token, which is never stored: what started the workflow.
+    #[serde(skip)]
+    pub workflow: Option<Workflow>,
 }
 
 pub struct Token {
@@ -50,6 +65,7 @@ impl FromRow for Token {
             role: row.get("role")?,
             project: row.optional("project")?,
             pull_requests_only: row.get("pull_requests_only")?,
+            workflow: None,
         };
         Ok(Self {
             id: row.get("id")?,

@@ -6,8 +6,9 @@ use jiff::Timestamp;
 
 use crate::app::App;
 use crate::error::{Error, Result};
+use crate::github;
 use crate::store::acceptances::{self, Accepted};
-use crate::store::projects::Project;
+use crate::store::projects::{self, Project};
 use crate::store::runs::Run;
 use crate::verdict::{self, Judgement};
 
@@ -19,6 +20,7 @@ pub async fn accept(app: &App, project: &Project, run: Run, by: &str, request: A
         return Err(Error::invalid("only a `new_failure` or `lost_coverage` blocks, and so needs accepting"));
     }
     let mut db = app.store.write().await?;
+    projects::lock(&mut db, project.id).await?;
     let before = verdict::judge(app, &mut db, project, run).await?;
     let findings =
         before.verdict.findings.iter().filter(|finding| finding.kind() == kind && finding.subject != Subject::Build);
@@ -39,6 +41,7 @@ pub async fn accept(app: &App, project: &Project, run: Run, by: &str, request: A
         Timestamp::now(),
     )
     .await?;
+    github::run_changed(&mut db, project, &before.run.context).await?;
     let after = verdict::judge(app, &mut db, project, before.run).await?;
     db.commit().await?;
     Ok(after)

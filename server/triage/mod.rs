@@ -12,6 +12,7 @@ use jiff::{SignedDuration, Timestamp};
 
 use crate::app::App;
 use crate::error::{Error, Result};
+use crate::github;
 use crate::store::declarations::{self, Declaration};
 use crate::store::projects::Project;
 use crate::store::tokens::Grant;
@@ -75,6 +76,7 @@ pub async fn declare<T: Checked>(store: &Store, project: &Project, by: &Grant, b
         )));
     }
     let declared = declarations::insert(&mut db, project.id, body, &by.name, now).await?;
+    github::verdicts_changed(&mut db, project).await?;
     db.commit().await?;
     Ok(declared)
 }
@@ -82,6 +84,7 @@ pub async fn declare<T: Checked>(store: &Store, project: &Project, by: &Grant, b
 pub async fn withdraw<T: Declaration>(store: &Store, project: &Project, by: &Grant, id: i64) -> Result<Declared<T>> {
     let mut db = store.write().await?;
     let withdrawn = declarations::withdraw(&mut db, project.id, id, &by.name, Timestamp::now()).await?;
+    github::verdicts_changed(&mut db, project).await?;
     db.commit().await?;
     withdrawn.ok_or_else(|| {
         Error::NotFound(format!("`{}` has no entry {id} standing; list them to find its id", project.name))

@@ -2,7 +2,7 @@
 
 use askama::Template;
 use askama_web::WebTemplate;
-use axum::extract::Request;
+use axum::extract::{Request, State};
 use axum::http::{Method, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
@@ -12,6 +12,7 @@ use super::session::SignInPage;
 use super::{Frame, words};
 use crate::access::Caller;
 use crate::error::Result;
+use crate::http::AppState;
 
 #[derive(Template, WebTemplate)]
 #[template(path = "error.html")]
@@ -20,7 +21,7 @@ struct ErrorPage {
     problem: Problem,
 }
 
-pub async fn as_page(caller: Result<Caller>, request: Request, next: Next) -> Response {
+pub async fn as_page(State(app): AppState, caller: Result<Caller>, request: Request, next: Next) -> Response {
     let is_signing_in = request.uri().path().starts_with("/sign-in");
     let asked_for = (request.method() == Method::GET && !is_signing_in).then(|| request.uri().to_string());
     let (mut parts, body) = next.run(request).await.into_parts();
@@ -31,7 +32,15 @@ pub async fn as_page(caller: Result<Caller>, request: Request, next: Next) -> Re
     let has_bad_credentials = is_signing_in || caller.is_err();
     let frame = Frame::new(caller.unwrap_or(Caller::Anonymous));
     if parts.status == StatusCode::UNAUTHORIZED {
-        (parts, SignInPage { frame, next: asked_for, refusal: has_bad_credentials.then_some(problem.detail) })
+        (
+            parts,
+            SignInPage {
+                frame,
+                next: asked_for,
+                refusal: has_bad_credentials.then_some(problem.detail),
+                offers_github: app.github.offers_sign_in(),
+            },
+        )
             .into_response()
     } else {
         (parts, ErrorPage { frame, problem }).into_response()

@@ -70,6 +70,8 @@ pub fn router(app: Arc<App>) -> Router<Arc<App>> {
         .route("/settings/tokens/{id}/revoke", post(settings::revoke_token))
         .route("/sign-in", get(session::form).post(session::with_token))
         .route("/sign-in/{code}", get(session::with_link))
+        .route("/sign-in/github", get(session::to_github))
+        .route(crate::github::sign_in::CALLBACK, get(session::from_github))
         .route("/sign-out", post(session::sign_out))
         .route("/assets/style.css", asset("text/css; charset=utf-8", include_str!("assets/style.css")))
         .route("/assets/page.js", asset("text/javascript; charset=utf-8", include_str!("assets/page.js")))

@@ -12,8 +12,12 @@ use super::{Frame, words};
 use crate::access::{Caller, Secret, sign_in};
 use crate::app::App;
 use crate::error::Result;
-use crate::http::extract::Path;
+use crate::github;
+use crate::github::sign_in::Callback;
+use crate::http::extract::{Path, Query};
 use crate::http::{AppState, SESSION_COOKIE};
+
+const GITHUB_COOKIE: &str = "gfxboard_github";
 
 #[derive(Template, WebTemplate)]
 #[template(path = "sign_in.html")]
@@ -22,10 +26,11 @@ pub struct SignInPage {
     /// The page that needed a sign-in.
     pub next: Option<String>,
     pub refusal: Option<String>,
+    pub offers_github: bool,
 }
 
-pub async fn form(caller: Caller) -> SignInPage {
-    SignInPage { frame: Frame::new(caller), next: None, refusal: None }
+pub async fn form(State(app): AppState, caller: Caller) -> SignInPage {
+    SignInPage { frame: Frame::new(caller), next: None, refusal: None, offers_github: app.github.offers_sign_in() }
 }
 
 #[derive(serde::Deserialize)]
@@ -43,6 +48,31 @@ pub async fn with_link(State(app): AppState, jar: CookieJar, Path(code): Path<St
     signed_in(&app, jar, &sign_in::with_link(&app.store, &Secret::presented(&code)).await?, "/")
 }
 
+#[derive(serde::Deserialize)]
+pub struct Destination {
+    next: Option<String>,
+}
+
+/// The cookie ties GitHub's answer to the browser that asked for it.
+pub async fn to_github(
+    State(app): AppState,
+    jar: CookieJar,
+    Query(to): Query<Destination>,
+) -> Result<impl IntoResponse> {
+    let (verifier, address) = github::sign_in::begin(&app)?;
+    let next = to.next.filter(|next| is_own_page(next)).unwrap_or_else(|| "/".to_owned());
+    let cookie = cookie(&app, GITHUB_COOKIE, format!("{}{next}", verifier.reveal()));
+    Ok((jar.add(cookie), Redirect::to(address.as_str())))
+}
+
+pub async fn from_github(State(app): AppState, jar: CookieJar, Query(callback): Query<Callback>) -> Result<Response> {
+    let kept = jar.get(GITHUB_COOKIE).map(|cookie| cookie.value().to_owned()).unwrap_or_default();
+    let (verifier, next) = kept.find('/').map(|slash| kept.split_at(slash)).unzip();
+    let session = github::sign_in::finish(&app, verifier.map(Secret::presented), callback).await?;
+    let jar = jar.remove(Cookie::build(GITHUB_COOKIE).path("/"));
+    signed_in(&app, jar, &session, next.filter(|next| is_own_page(next)).unwrap_or("/"))
+}
+
 pub async fn sign_out(State(app): AppState, jar: CookieJar) -> Result<impl IntoResponse> {
     if let Some(cookie) = jar.get(SESSION_COOKIE) {
         sign_in::end(&app.store, &Secret::presented(cookie.value())).await?;
@@ -51,13 +81,14 @@ pub async fn sign_out(State(app): AppState, jar: CookieJar) -> Result<impl IntoR
 }
 
 fn signed_in(app: &App, jar: CookieJar, session: &Secret, next: &str) -> Result<Response> {
-    let cookie = Cookie::build((SESSION_COOKIE, session.reveal().to_owned()))
-        .path("/")
-        .http_only(true)
-        .same_site(SameSite::Lax)
-        .secure(app.public_url.as_ref().is_some_and(|url| url.url().scheme() == "https"))
+    let cookie = Cookie::build(cookie(app, SESSION_COOKIE, session.reveal().to_owned()))
         .max_age(sign_in::SESSION_LIFETIME.unsigned_abs().try_into().map_err(anyhow::Error::new)?);
     Ok((jar.add(cookie), Redirect::to(next)).into_response())
+}
+
+fn cookie(app: &App, name: &'static str, value: String) -> Cookie<'static> {
+    let is_secure = app.public_url.as_ref().is_some_and(|url| url.url().scheme() == "https");
+    Cookie::build((name, value)).path("/").http_only(true).same_site(SameSite::Lax).secure(is_secure).build()
 }
 
 /// A browser reads `//host` and `/\host` as another site.

@@ -22,6 +22,7 @@ mod agent_run;
 mod agent_upload;
 mod browser;
 mod daemons;
+mod github;
 mod harness;
 mod history;
 mod insight;

@@ -26,6 +26,8 @@ pub struct Board {
     pub token: String,
     /// What the server printed as it started.
     pub greeting: String,
+    /// What the server, from its next start, and its commands find in their environment.
+    pub variables: Vec<(String, String)>,
     process: Child,
     folder: TempDir,
     /// What `serve` is given besides its folders and address.
@@ -41,10 +43,11 @@ impl Board {
             Engine::Sqlite => Vec::new(),
             Engine::Postgres => vec![format!("--database-url={}", create_database().await)],
         };
-        let (process, url, greeting) = serve(folder.path(), &options, "127.0.0.1:0");
+        let (process, url, greeting) = serve(folder.path(), &options, &[], "127.0.0.1:0");
         let http = reqwest::Client::builder().no_proxy().tls_certs_only([]).pool_max_idle_per_host(0);
         let http = http.redirect(reqwest::redirect::Policy::none()).build().unwrap();
-        let mut board = Self { url, token: String::new(), greeting, process, folder, options, http };
+        let mut board =
+            Self { url, token: String::new(), greeting, variables: Vec::new(), process, folder, options, http };
         board.admin(&["project", "add", PROJECT]);
         board.token = board.token(&["--role", "admin"]);
         board
@@ -60,7 +63,7 @@ impl Board {
     pub fn restart(&mut self) {
         self.kill();
         let address = self.url.trim_start_matches("http://");
-        (self.process, _, self.greeting) = serve(self.folder.path(), &self.options, address);
+        (self.process, _, self.greeting) = serve(self.folder.path(), &self.options, &self.variables, address);
     }
 
     /// Restarts the server with further options, such as `--lease=1s`, which it keeps from then on.
@@ -94,7 +97,7 @@ impl Board {
     /// `gfxboard-server` with the arguments and `--data` alone, which must lead it to the right database.
     pub fn command(&self, arguments: &[&str]) -> Command {
         let mut command = isolated(env!("CARGO_BIN_EXE_gfxboard-server"));
-        command.args(arguments).arg("--data").arg(self.data());
+        command.args(arguments).arg("--data").arg(self.data()).envs(self.variables.iter().cloned());
         command
     }
 
@@ -213,9 +216,18 @@ impl Board {
 
     /// Another server on the same database and folder, which ends when the guard is dropped.
     pub fn twin(&self) -> Self {
-        let (process, url, greeting) = serve(self.folder.path(), &self.options, "127.0.0.1:0");
+        let (process, url, greeting) = serve(self.folder.path(), &self.options, &self.variables, "127.0.0.1:0");
         let (token, http) = (self.token.clone(), self.http.clone());
-        Self { url, token, greeting, process, folder: tempfile::tempdir().unwrap(), options: Vec::new(), http }
+        Self {
+            url,
+            token,
+            greeting,
+            variables: Vec::new(),
+            process,
+            folder: tempfile::tempdir().unwrap(),
+            options: Vec::new(),
+            http,
+        }
     }
 }
 
@@ -239,10 +251,10 @@ fn isolated(program: &str) -> Command {
     command
 }
 
-fn serve(folder: &Path, options: &[String], address: &str) -> (Child, String, String) {
+fn serve(folder: &Path, options: &[String], variables: &[(String, String)], address: &str) -> (Child, String, String) {
     let mut server = isolated(env!("CARGO_BIN_EXE_gfxboard-server"));
     server.current_dir(folder).args(["serve", "--data", "data", "--suites", "suites", "--listen", address]);
-    let mut process = server.args(options).stdout(Stdio::piped()).spawn().unwrap();
+    let mut process = server.args(options).envs(variables.iter().cloned()).stdout(Stdio::piped()).spawn().unwrap();
     let mut output = BufReader::new(process.stdout.as_mut().unwrap());
     let mut greeting = String::new();
     while !greeting.contains("listening on") {

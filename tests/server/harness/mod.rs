@@ -5,6 +5,7 @@ mod board;
 mod browser;
 mod daemon;
 mod git;
+pub mod github;
 mod gpus;
 mod reports;
 mod wait;

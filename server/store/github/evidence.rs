@@ -1,0 +1,90 @@
+//! The runs and jobs that bear on a head's checks.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+use gfxboard::api::Shard;
+use gfxboard::gate::Target;
+use gfxboard::model::{Branch, CommitId, Purpose, RunId, Variant};
+use jiff::Timestamp;
+
+use super::heads::Head;
+use crate::store::Connection;
+use crate::store::column::{FromRow, Row};
+use crate::store::jobs::Job;
+use crate::store::projects::ProjectId;
+use crate::store::runs::{self, Run};
+use crate::store::sql::{Statement, sql};
+
+/// The newest `limit`, in their order of arrival.
+pub async fn runs(db: &mut Connection, project: ProjectId, head: &CommitId, limit: u32) -> Result<Vec<Run>> {
+    let ids = sql("SELECT id FROM runs WHERE project_id = $1 AND COALESCE(head, commit_id) = $2
+                   AND purpose IN ('pull_request', 'merge_queue') ORDER BY id DESC LIMIT $3");
+    let ids = ids.bind(project).bind(head).bind(limit).all(db).await?;
+    Ok(runs::many(db, &ids).await?.into_values().collect())
+}
+
+/// The newest `limit`, the newest first.
+pub async fn jobs(db: &mut Connection, project: ProjectId, head: &Head, limit: u32) -> Result<Vec<Job>> {
+    let select = sql("SELECT * FROM jobs WHERE (project_id = $1 AND commit_id = $2) OR (project_id = $1 AND pr = $3)
+                      ORDER BY id DESC LIMIT $4");
+    let mut jobs: Vec<Job> = select.bind(project).bind(&head.commit).bind(head.pr).bind(limit).all(db).await?;
+    jobs.retain(|Job { spec, .. }| {
+        matches!(spec.purpose, Purpose::PullRequest | Purpose::MergeQueue)
+            && *spec.head.as_ref().unwrap_or(&spec.commit) == head.commit
+    });
+    Ok(jobs)
+}
+
+pub async fn lacks_shards(db: &mut Connection, run: RunId) -> Result<bool> {
+    let select = sql("SELECT DISTINCT shard FROM uploads WHERE run_id = $1 AND shard IS NOT NULL");
+    let arrived: Vec<Shard> = select.bind(run).all(db).await?;
+    Ok(arrived.first().is_some_and(|shard| arrived.len() < shard.total as usize))
+}
+
+impl FromRow for Target {
+    fn from_row(row: &Row) -> Result<Self> {
+        Ok(Self { suite: row.get("name")?, variant: Variant::from_row(row)? })
+    }
+}
+
+/// The suites and variants of whole runs that a node took on. The caller adds conditions.
+fn targets(project: ProjectId, since: Timestamp) -> Statement {
+    sql("SELECT DISTINCT suites.name, arch, tags
+         FROM runs JOIN suites ON suites.id = runs.suite_id JOIN variants ON variants.id = variant_id
+         WHERE runs.project_id = $1 AND ran_at > $2 AND scope = 'full' AND state NOT IN ('cancelled', 'infra_error')")
+    .bind(project)
+    .bind(since)
+}
+
+/// What ran on the last `count` pull requests, other than `except`.
+pub async fn ran_on_pull_requests(
+    db: &mut Connection,
+    project: ProjectId,
+    except: Option<u32>,
+    since: Timestamp,
+    count: u32,
+) -> Result<BTreeSet<Target>> {
+    let select = targets(project, since)
+        .push_text("AND purpose = 'pull_request' AND pr IN (SELECT pr FROM runs")
+        .push_text("WHERE project_id = $1 AND ran_at > $2 AND purpose = 'pull_request' AND scope = 'full'")
+        .push_some("AND pr <> $_", except)
+        .push("GROUP BY pr ORDER BY MAX(id) DESC LIMIT $_)", count);
+    Ok(select.all(db).await?.into_iter().collect())
+}
+
+/// What ran on the branch in the `window` before its last run, however long ago that was.
+pub async fn ran_on_branch(
+    db: &mut Connection,
+    project: ProjectId,
+    branch: &Branch,
+    window: jiff::SignedDuration,
+) -> Result<BTreeSet<Target>> {
+    let last = sql("SELECT ran_at FROM runs WHERE project_id = $1 AND purpose = 'branch' AND branch = $2
+                    ORDER BY id DESC LIMIT 1");
+    let Some(last) = last.bind(project).bind(branch).optional::<Timestamp>(db).await? else {
+        return Ok(BTreeSet::new());
+    };
+    let select = targets(project, last.checked_sub(window)?).push("AND purpose = 'branch' AND branch = $_", branch);
+    Ok(select.all(db).await?.into_iter().collect())
+}
