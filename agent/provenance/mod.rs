@@ -157,9 +157,10 @@ async fn subject(
         (Some(Trigger::Indirect(_)), ..) => {
             probe("the workflow checked out code of its own choosing", "--branch or --pr")
         }
-        _ => Subject::Branch(checkout.branch_holding(&commit.id).await.with_context(|| {
-            format!("cannot tell which branch {} is on; give --branch, or --pr for a pull request", commit.id.short())
-        })?),
+        _ => match checkout.branch_holding(&commit.id).await {
+            Some(branch) => Subject::Branch(branch),
+            None => probe(&format!("nothing tells which branch {} is on", commit.id.short()), "--branch or --pr"),
+        },
     })
 }
 

@@ -15,6 +15,8 @@ pub const WINDOW: u32 = 300;
 const LONGEST_BLIP: usize = 2;
 /// Roughly the chance that a given change breaks a given test. Luck that is rarer than this is the worse explanation.
 const RAREST_LUCK: f64 = 1e-4;
+/// Passes assumed beforehand. Most flaky tests fail seldom, so one failure in two attempts is not yet a rate of 50%.
+const PRIOR_PASSES: u32 = 8;
 /// A test whose latest passes would be rarer than this at its old rate has been mended.
 const RAREST_CALM: f64 = 1e-3;
 
@@ -193,7 +195,8 @@ impl Flakiness {
         // Some tests fail every retry once something has gone wrong, which a rate per attempt does not foresee.
         let is_usual = failure.failed <= self.usual_streak;
         (self.severe || !failure.severe)
-            && (is_usual || streak_chance(self.failed_attempts, self.attempts, failure.failed) >= RAREST_LUCK)
+            && (is_usual
+                || streak_chance(self.failed_attempts, self.attempts + PRIOR_PASSES, failure.failed) >= RAREST_LUCK)
     }
 }
 
@@ -254,6 +257,7 @@ mod tests {
             (flakiness(&format!("{}~", ".".repeat(99))).unwrap(), flakiness(&"..~".repeat(20)).unwrap());
         assert!(rare.explains(in_a_row(1)) && !rare.explains(in_a_row(3)));
         assert!(common.explains(in_a_row(4)) && !common.explains(in_a_row(10)));
+        assert!(!flakiness("~").unwrap().explains(in_a_row(10)));
         assert!(common.confidence() > flakiness(".~").unwrap().confidence());
     }
 

@@ -66,6 +66,10 @@ label!(
 );
 
 impl CommitId {
+    pub fn is_abbreviated(&self) -> bool {
+        self.0.len() < 40
+    }
+
     /// Enough of the id for a person to tell commits apart.
     pub fn short(&self) -> &str {
         self.0.get(..10).unwrap_or(&self.0)

@@ -108,8 +108,7 @@ impl<'a> FromIterator<(u32, &'a TestResult)> for OutcomeSets {
             }
             test
         });
-        let mut present: RoaringBitmap = ids.collect();
-        present.optimize();
+        let present = ids.collect();
         let exceptions = exceptions.into_iter().map(|(status, tests)| (status, Arc::new(tests))).collect();
         Self { present: Arc::new(present), exceptions, retried }
     }

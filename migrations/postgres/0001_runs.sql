@@ -81,6 +81,7 @@ CREATE TABLE runs (
     variant_id BIGINT NOT NULL REFERENCES variants,
     commit_id TEXT NOT NULL,
     position BIGINT,
+    committed_at BIGINT,
     purpose TEXT NOT NULL,
     scope TEXT NOT NULL,
     branch TEXT,

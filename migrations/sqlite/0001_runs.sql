@@ -84,6 +84,7 @@ CREATE TABLE runs (
     variant_id BIGINT NOT NULL REFERENCES variants,
     commit_id TEXT NOT NULL,
     position BIGINT,            -- a branch run's copy of its commit's, so that an index holds history in order
+    committed_at BIGINT,        -- as its uploader gave it
     purpose TEXT NOT NULL,
     scope TEXT NOT NULL,
     branch TEXT,

@@ -29,6 +29,11 @@ pub(super) async fn record(db: &mut Connection, upload: &Upload) -> Result<Place
 /// For a run that is not a branch's, its base and that commit's ancestors, as far as the first that is known.
 pub(super) async fn bases(db: &mut Connection, upload: &Upload) -> Result<Vec<CommitId>> {
     let UploadQuery { commit, parents, base, .. } = &upload.query;
+    let whole = match base.as_ref().filter(|base| base.is_abbreviated()) {
+        Some(short) => commits::starting_with(db, upload.project, short).await?,
+        None => None,
+    };
+    let base = whole.as_ref().or(base.as_ref());
     let line = std::iter::once(commit).chain(parents);
     let mut bases: Vec<_> = match (upload.context.purpose, base) {
         (Purpose::Branch, _) => return Ok(Vec::new()),

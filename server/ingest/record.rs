@@ -91,7 +91,19 @@ async fn write(
         earlier.id
     } else {
         let shard_key = joined.as_ref().map(|joined| joined.key.as_str());
-        runs::insert(db, NewRun { filing, context, position, bases: &bases, shard_key, summary: &summary }).await?
+        runs::insert(
+            db,
+            NewRun {
+                filing,
+                context,
+                position,
+                bases: &bases,
+                committed_at: query.committed_at,
+                shard_key,
+                summary: &summary,
+            },
+        )
+        .await?
     };
     results::replace(db, suite, run, &packed).await?;
     if let Some(joined) = &joined {

@@ -19,6 +19,8 @@ use crate::store::objects::ObjectKey;
 const MAX_UPLOAD_BYTES: u64 = 2 << 30;
 const MAX_FILES: usize = 10_000;
 const MAX_NAME_CHARACTERS: usize = 255;
+/// So much goes to the page cache without waiting, and handing the thread over for it would cost more than the write.
+const CACHED_BYTES: u64 = 32 << 20;
 const BUFFER_BYTES: usize = 128 << 10;
 
 /// An upload's files, end to end in one file that has no name, so that not even a crash leaves it behind.
@@ -52,7 +54,9 @@ impl Spool {
             if self.length > MAX_UPLOAD_BYTES {
                 return Err(too_large());
             }
-            block_in_place(|| self.writer.write_all(bytes.as_ref())).context("cannot write a spool file")?;
+            let mut write = || self.writer.write_all(bytes.as_ref());
+            let written = if self.length < CACHED_BYTES { write() } else { block_in_place(write) };
+            written.context("cannot write a spool file")?;
         }
         self.files.push(SpooledFile {
             name: name.chars().filter(|c| !c.is_control()).take(MAX_NAME_CHARACTERS).collect(),

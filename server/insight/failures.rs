@@ -11,7 +11,6 @@ use super::{Latest, Query};
 use crate::app::App;
 use crate::error::Result;
 use crate::history::Slice;
-use crate::store::lineage::Fit;
 use crate::store::projects::Project;
 use crate::store::runs::{self, Run};
 use crate::store::{Connection, Store};
@@ -109,7 +108,7 @@ pub(super) async fn breaks(
     if site.run.summary.complete {
         return onset::breaks(db, site.run.id, tests).await;
     }
-    let Some(baseline) = baseline::find(db, project, &site.run, Fit::Baseline).await? else { return Ok(Vec::new()) };
+    let Some(baseline) = baseline::previous(db, project, &site.run).await? else { return Ok(Vec::new()) };
     let old = store.outcomes.one(db, baseline.run.at_revision()).await?.sets.failing() & &tests;
     let mut breaks = vec![Break { run: site.run.id, previous: Some(baseline.run.id), tests: tests - &old }];
     breaks.extend(onset::breaks(db, baseline.run.id, old).await?);

@@ -71,6 +71,13 @@ pub async fn overtaken_children(db: &mut Connection, project: ProjectId, parent:
         .map(|children| children.into_iter().filter(|child| child.position <= parent.position).collect())
 }
 
+/// The only commit whose id starts so.
+pub async fn starting_with(db: &mut Connection, project: ProjectId, start: &CommitId) -> Result<Option<CommitId>> {
+    let select = sql("SELECT id FROM commits WHERE project_id = $1 AND id LIKE $2 LIMIT 2");
+    let mut found: Vec<CommitId> = select.bind(project).bind(format!("{start}%")).all(db).await?;
+    Ok(found.pop().filter(|_| found.is_empty()))
+}
+
 /// The first branch that was known to hold the commit.
 pub async fn branch(db: &mut Connection, project: ProjectId, id: &CommitId) -> Result<Option<Branch>> {
     sql("SELECT branch FROM commits WHERE project_id = $1 AND id = $2").bind(project).bind(id).optional(db).await

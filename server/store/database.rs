@@ -27,6 +27,8 @@ impl Database {
             .create_if_missing(true)
             .journal_mode(SqliteJournalMode::Wal)
             .synchronous(SqliteSynchronous::Full)
+            // Each time that this fills, the query and its reader must wake one another.
+            .row_buffer_size(1024)
             .busy_timeout(PATIENCE);
         let pool =
             |size| SqlitePoolOptions::new().max_connections(size).acquire_timeout(PATIENCE).test_before_acquire(false);

@@ -19,6 +19,8 @@ pub enum Fit {
     Full,
     /// Full and complete.
     Baseline,
+    /// Full and complete, and not empty.
+    Telling,
     /// Full, with a build that either failed or succeeded.
     Built,
     /// Any in which a test executed.
@@ -32,6 +34,7 @@ impl Fit {
         match self {
             Self::Full => "purpose = 'branch' AND scope = 'full'",
             Self::Baseline => "purpose = 'branch' AND scope = 'full' AND complete",
+            Self::Telling => "purpose = 'branch' AND scope = 'full' AND complete AND state <> 'empty'",
             Self::Built => "purpose = 'branch' AND scope = 'full' AND state NOT IN ('cancelled', 'infra_error')",
             Self::Executed => "purpose = 'branch' AND executed > 0",
             Self::Tested => {

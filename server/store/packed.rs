@@ -74,7 +74,8 @@ impl Stretches {
                 ids.insert_range(next - length..next);
             }
         }
-        ids.optimize();
+        // Taking one set from another is many times slower when either is kept as runs.
+        ids.remove_run_compression();
         Ok(ids)
     }
 }

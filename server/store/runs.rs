@@ -46,6 +46,7 @@ pub struct Run {
     pub position: Option<i64>,
     /// For any other run, the commits at which its baseline may be, nearest first.
     pub bases: Vec<CommitId>,
+    pub committed_at: Option<Timestamp>,
     pub context: RunContext,
     pub summary: Summary,
 }
@@ -79,6 +80,7 @@ impl FromRow for Run {
             },
             position: row.optional("position")?,
             bases: row.get::<Json<_>>("bases")?.0,
+            committed_at: row.optional("committed_at")?,
             context: RunContext {
                 suite: row.get("suite")?,
                 variant: Variant::from_row(row)?,
@@ -104,16 +106,17 @@ pub struct NewRun<'a> {
     /// Its commit's position, for a branch run.
     pub position: Option<i64>,
     pub bases: &'a [CommitId],
+    pub committed_at: Option<Timestamp>,
     pub shard_key: Option<&'a str>,
     pub summary: &'a Summary,
 }
 
 pub async fn insert(db: &mut Connection, run: NewRun<'_>) -> Result<RunId> {
-    let NewRun { filing, context, position, bases, shard_key, summary } = run;
+    let NewRun { filing, context, position, bases, committed_at, shard_key, summary } = run;
     sql("INSERT INTO runs (project_id, suite_id, variant_id, commit_id, position, purpose, scope, branch, pr, head, base,
                            shard_key, ran_at, state, link, environment, summary, complete, executed, conditions, bases,
-                           revision)
-         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, 1)
+                           committed_at, revision)
+         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22, 1)
          RETURNING id")
     .bind(filing.project)
     .bind(filing.suite)
@@ -136,6 +139,7 @@ pub async fn insert(db: &mut Connection, run: NewRun<'_>) -> Result<RunId> {
     .bind(summary.counts.executed())
     .bind(flakiness::conditions(&context.commit, &context.environment))
     .bind(Json(bases))
+.bind(committed_at)
     .one(db)
     .await
 }

@@ -54,6 +54,9 @@ impl Judgement {
         match (&self.expected_empty, self.run.summary.state) {
             _ if !blocking.is_empty() => format!("{blocking}. {obstacle}").trim_end().to_owned(),
             _ if !obstacle.is_empty() => obstacle.to_owned(),
+            (Some(reason), RunState::Empty) if self.run.summary.counts.executed() > 0 => {
+                format!("Nothing ran of what the suite must run, as expected: {reason}")
+            }
             (Some(reason), RunState::Empty) => format!("Nothing ran, as expected: {reason}"),
             _ if excused.is_empty() => format!("Passed, with {} executed.", self.run.summary.counts.executed()),
             _ => format!("Nothing blocks: {excused}."),

@@ -42,7 +42,10 @@ pub async fn admit(
         }
         if run.summary.complete {
             affected.insert(run.id);
-            affected.extend(lineage::first_after(db, run.filing.variant, branch, Fit::Baseline, place).await?);
+            if let Some(next) = lineage::first_after(db, run.filing.variant, branch, Fit::Baseline, place).await? {
+                affected.insert(next);
+                affected.extend(lineage::first_after(db, run.filing.variant, branch, Fit::Telling, place).await?);
+            }
         }
     }
     if affected.remove(&arrival.run.id) {
@@ -77,7 +80,7 @@ async fn link(
     run: &Run,
     arrival: Option<Arrival<'_>>,
 ) -> Result<()> {
-    let previous = baseline::find(db, project, run, Fit::Baseline).await?.map(|baseline| baseline.run);
+    let previous = baseline::previous(db, project, run).await?.map(|baseline| baseline.run);
     let mut sets = [Cow::default(), Cow::default()];
     for (sets, run) in sets.iter_mut().zip([run].into_iter().chain(&previous)) {
         *sets = match arrival.filter(|arrival| arrival.run.id == run.id) {

@@ -50,7 +50,7 @@ pub struct Judgement {
 
 pub async fn judge(app: &App, db: &mut Connection, project: &Project, run: Run) -> Result<Judgement> {
     let store = &app.store;
-    let baseline = baseline::find(db, project, &run, Fit::Baseline).await?;
+    let baseline = baseline::for_verdict(db, project, &run).await?;
     let earlier = baseline.as_ref().map(|baseline| &baseline.run);
     let last_build = match run.summary.state {
         RunState::BuildFailed => baseline::find(db, project, &run, Fit::Built).await?.map(|found| found.run),

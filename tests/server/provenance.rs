@@ -81,6 +81,7 @@ async fn a_checkout_names_its_commit_branch_and_ancestors() {
     );
     let off_branch = scene.upload(&scene.origin).args(["--commit", "fork"]).output().unwrap();
     assert!(String::from_utf8_lossy(&off_branch.stderr).contains("give --branch"));
+    assert_eq!(scene.board.runs().await[0]["purpose"], "probe");
 }
 
 #[tokio::test]

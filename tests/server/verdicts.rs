@@ -14,6 +14,8 @@ on_both_databases!(
     flakiness_comes_from_this_variants_branch_runs_alone,
     a_build_that_was_broken_already_is_not_blamed,
     namesakes_are_taken_together,
+    a_commit_never_excuses_itself,
+    a_night_on_which_nothing_ran_is_passed_over,
 );
 
 async fn baseline(board: &Board, run: &Value) -> (Value, Value) {
@@ -69,6 +71,10 @@ async fn time_chooses_when_ancestry_is_unknown(board: Board) {
     assert_eq!(baseline(&board, &json!({"id": 3})).await, (json!(commit(1)), Value::Null));
     assert_eq!(baseline(&board, &board.propose(3, ".", "").await).await, (json!(commit(3)), json!(0)));
     assert_eq!(baseline(&board, &board.propose(99, ".", "").await).await, (json!(commit(5)), Value::Null));
+    let dated = board.propose(99, ".", "committed_at=2026-05-02T00:00:00Z").await;
+    assert_eq!(baseline(&board, &dated).await, (json!(commit(1)), Value::Null));
+    let abbreviated = board.upload(&format!("pr=7&commit=beef&base={}", &commit(3)[..10]), letters(".")).await;
+    assert_eq!(baseline(&board, &abbreviated).await, (json!(commit(3)), json!(0)));
 }
 
 async fn a_late_baseline_changes_the_verdict(board: Board) {
@@ -138,4 +144,24 @@ async fn namesakes_are_taken_together(board: Board) {
     board.upload("", sum(&[pass, fail])).await;
     assert_eq!(board.judged(&board.upload("", sum(&[fail, pass])).await).await, "success: already_failing a.exp: x");
     assert_eq!(board.ask("flaky").await["items"], json!([]));
+}
+
+async fn a_commit_never_excuses_itself(board: Board) {
+    board.push(1, ".", "").await;
+    board.push(2, "F", "").await;
+    assert_eq!(board.judged(&board.push(2, "F", "").await).await, "failure: new_failure t0");
+
+    board.push(10, "F", "branch=topic").await;
+    let baseless = format!("pr=7&commit=beef&parents={},{},{}", commit(10), commit(9), commit(1));
+    assert_ne!(baseline(&board, &board.upload(&baseless, letters("F")).await).await.0, json!(commit(10)));
+}
+
+async fn a_night_on_which_nothing_ran_is_passed_over(board: Board) {
+    board.push(1, "F..", "").await;
+    board.push(2, "sss", "").await;
+    let change = board.propose(2, "F.s", "").await;
+    assert_eq!(board.judged(&change).await, "action_required: lost_coverage t2, already_failing t0");
+
+    board.push(3, "F..", "").await;
+    assert_eq!(board.ask("failures").await["items"][0]["first_bad"]["commit"], commit(1));
 }
