@@ -71,6 +71,7 @@ CREATE TABLE variants (
     suite_id BIGINT NOT NULL REFERENCES suites,
     arch TEXT NOT NULL,
     tags TEXT NOT NULL,
+    edition BIGINT NOT NULL DEFAULT 0,
     UNIQUE (suite_id, arch, tags)
 );
 

@@ -74,6 +74,7 @@ CREATE TABLE variants (
     suite_id BIGINT NOT NULL REFERENCES suites,
     arch TEXT NOT NULL,
     tags TEXT NOT NULL,         -- a JSON object with sorted keys
+    edition BIGINT NOT NULL DEFAULT 0,  -- a new random number whenever its branch history changes
     UNIQUE (suite_id, arch, tags)
 );
 

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use gfxboard::api::{Affected, Cause, Nature, Sighting, Tests};
-use gfxboard::judge::{self, Signature};
+use gfxboard::judge::{self, Shift, Signature};
 use gfxboard::model::RunId;
 use roaring::RoaringBitmap;
 
@@ -13,7 +13,8 @@ use crate::app::App;
 use crate::error::Result;
 use crate::history::Slice;
 use crate::store::projects::{Project, ProjectId};
-use crate::store::{Connection, runs, sightings};
+use crate::store::{Connection, Store, runs, sightings};
+use crate::verdict::onset::Break;
 
 /// A signature that says nothing of a cause joins failures only within one project.
 type Key = (Nature, Option<usize>);
@@ -83,19 +84,25 @@ async fn shares<'a>(
     let mut shares: Vec<_> =
         of_tests.chain(of_faults).map(|(signature, share)| (Nature::Signature(signature), share)).collect();
 
-    let breaks = failures::breaks(&app.store, db, project, site, site.outcomes.sets.failing()).await?;
+    let upgrades = site.derive(&app.store, "upgrades", upgrades(&app.store, db, project, site)).await?;
+    shares.extend(
+        upgrades
+            .iter()
+            .map(|(shift, began)| (Nature::Upgrade(shift.clone()), share(began.tests.clone(), None, Some(began.run)))),
+    );
+    Ok(shares)
+}
+
+/// The site's failures that began as its node's software changed.
+async fn upgrades(store: &Store, db: &mut Connection, project: &Project, site: &Latest) -> Result<Vec<(Shift, Break)>> {
+    let breaks = failures::breaks(store, db, project, site, site.outcomes.sets.failing()).await?;
     let ends: Vec<_> = breaks.iter().flat_map(|began| began.previous.into_iter().chain([began.run])).collect();
     let runs = runs::many(db, &ends).await?;
-    for began in breaks.into_iter().filter(|began| !began.tests.is_empty()) {
-        let Some((good, bad)) = began.previous.and_then(|previous| runs.get(&previous)).zip(runs.get(&began.run))
-        else {
-            continue;
-        };
-        if let Some(shift) = judge::upgrade(&good.context.environment, &bad.context.environment) {
-            shares.push((Nature::Upgrade(shift), share(began.tests, None, Some(began.run))));
-        }
-    }
-    Ok(shares)
+    let with_shift = |began: Break| {
+        let [good, bad] = [runs.get(&began.previous?)?, runs.get(&began.run)?].map(|run| &run.context.environment);
+        Some((judge::upgrade(good, bad)?, began))
+    };
+    Ok(breaks.into_iter().filter(|began| !began.tests.is_empty()).filter_map(with_shift).collect())
 }
 
 async fn first_seen(

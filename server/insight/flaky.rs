@@ -17,14 +17,14 @@ pub async fn list(store: &Store, project: &Project, query: &Query) -> Result<Sli
     let latest = super::latest(store, db, project, query).await?;
     let mut found = Vec::new();
     for site in latest.iter().filter(|site| query.wants(site)) {
-        let window =
-            Window::latest(store, db, &site.run, &site.branch, query.runs.unwrap_or(WINDOW).min(WINDOW)).await?;
-        block_in_place(|| {
+        let length = query.runs.unwrap_or(WINDOW).min(WINDOW);
+        let assess = async {
+            let window = Window::latest(store, db, &site.run, &site.branch, length).await?;
             let history = window.samples();
-            let suspects = query.only_test(site).unwrap_or_else(|| flakiness::suspects(&history));
-            let flaky = flakiness::assess(&suspects, &history).into_iter();
-            found.extend(flaky.map(|(test, flakiness)| (flakiness.confidence(), flakiness, site, test)));
-        });
+            Ok(Vec::from_iter(block_in_place(|| flakiness::assess(&flakiness::suspects(&history), &history))))
+        };
+        let flaky = site.derive(store, &format!("flaky {length}"), assess).await?;
+        found.extend(flaky.iter().map(|&(test, flakiness)| (flakiness.confidence(), flakiness, site, test)));
     }
     found.sort_by(|first, second| second.0.total_cmp(&first.0));
     Ok(query.slice(found).map(|(_, flakiness, site, test)| FlakyTest {

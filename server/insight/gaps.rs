@@ -37,9 +37,15 @@ async fn gap(app: &App, db: &mut Connection, project: &Project, site: &Latest, i
     let (mut never_executed, mut lost) = (in_suite - &executes, RoaringBitmap::new());
     if let Some(complete) = last(db, site, Fit::Baseline).await? {
         let sets = &app.store.outcomes.one(db, complete.at_revision()).await?.sets;
-        let stopped =
-            steps::trail(db, complete.id, Kind::Stops).await?.into_iter().flat_map(|step| [step.lost, step.gone]);
-        never_executed -= stopped.chain([sets.executed()]).union();
+        let stops = async {
+            Ok(steps::trail(db, complete.id, Kind::Stops)
+                .await?
+                .into_iter()
+                .flat_map(|step| step.lost | step.gone)
+                .collect())
+        };
+        never_executed -=
+            site.derive(&app.store, "stopped", stops).await?.iter().collect::<RoaringBitmap>() | sets.executed();
         let losses = onset::losses(db, &complete, sets, site.names(), i64::MAX).await?;
         lost = losses.into_iter().map(|loss| loss.tests).union() - executes;
     }

@@ -73,6 +73,16 @@ impl Latest {
         (&*self.dictionary).into()
     }
 
+    /// A list about this variant and branch, which is worked out again only when they have another run.
+    async fn derive<T: Send + Sync + 'static>(
+        &self,
+        store: &Store,
+        question: &str,
+        work_out: impl Future<Output = Result<Vec<T>>>,
+    ) -> Result<Arc<Vec<T>>> {
+        store.derived.list(self.run.edition, format!("{question} {}", self.branch), work_out).await
+    }
+
     fn site(&self) -> Site {
         Site { suite: self.run.context.suite.clone(), variant: self.run.context.variant.clone(), run: self.run.id }
     }

@@ -7,6 +7,7 @@ mod column;
 pub mod commits;
 mod database;
 pub mod declarations;
+mod derived;
 pub mod dictionary;
 pub mod github;
 pub mod jobs;
@@ -46,6 +47,7 @@ pub struct Store {
     pub objects: objects::Objects,
     pub dictionaries: dictionary::Dictionaries,
     pub outcomes: outcomes::OutcomeCache,
+    pub derived: derived::Derived,
 }
 
 impl Store {
@@ -57,6 +59,7 @@ impl Store {
             objects: objects::Objects::open(&location.data)?,
             dictionaries: dictionary::Dictionaries::default(),
             outcomes: outcomes::OutcomeCache::default(),
+            derived: derived::Derived::default(),
         })
     }
 

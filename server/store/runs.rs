@@ -14,7 +14,7 @@ use super::column::{FromRow, Json, Row};
 use super::lineage::Fit;
 use super::projects::ProjectId;
 use super::sql::sql;
-use super::suites::{SuiteId, VariantId};
+use super::suites::{Edition, SuiteId, VariantId};
 
 /// A run as it was at one moment.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -42,6 +42,8 @@ pub struct Run {
     pub id: RunId,
     pub revision: u32,
     pub filing: Filing,
+    /// Its variant's, when it was read.
+    pub edition: Edition,
     /// Its commit's position, for a branch run.
     pub position: Option<i64>,
     /// For any other run, the commits at which its baseline may be, nearest first.
@@ -65,7 +67,7 @@ impl Run {
     }
 }
 
-const SELECT: &str = "SELECT runs.*, suites.name AS suite, arch, tags
+const SELECT: &str = "SELECT runs.*, suites.name AS suite, arch, tags, edition
                       FROM runs JOIN suites ON suites.id = runs.suite_id JOIN variants ON variants.id = variant_id";
 
 impl FromRow for Run {
@@ -78,6 +80,7 @@ impl FromRow for Run {
                 suite: row.get("suite_id")?,
                 variant: row.get("variant_id")?,
             },
+            edition: row.get("edition")?,
             position: row.optional("position")?,
             bases: row.get::<Json<_>>("bases")?.0,
             committed_at: row.optional("committed_at")?,

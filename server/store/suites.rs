@@ -4,12 +4,17 @@ use anyhow::Result;
 use gfxboard::model::{SuiteName, Variant};
 
 use super::Connection;
-use super::column::{FromRow, Json, Row, row_id};
+use super::column::{FromRow, Json, Row, column, row_id};
 use super::projects::ProjectId;
 use super::sql::sql;
 
 row_id!(SuiteId);
 row_id!(VariantId);
+
+/// One state of one variant's branch history. It is random, so that one that was rolled back never comes again.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Edition(i64);
+column!(Edition as i64, |edition| edition.0, |number| Ok(Self(number)));
 
 impl FromRow for Variant {
     fn from_row(row: &Row) -> Result<Self> {
@@ -56,4 +61,10 @@ pub async fn find_or_insert_variant(db: &mut Connection, suite: SuiteId, variant
         Some(id) => Ok(id),
         None => statement("INSERT INTO variants (suite_id, arch, tags) VALUES ($1, $2, $3) RETURNING id").one(db).await,
     }
+}
+
+/// Tells every server that what it has worked out from the variant's branch runs is out of date.
+pub async fn renew_edition(db: &mut Connection, variant: VariantId) -> Result<()> {
+    let edition = Edition(getrandom::u64()?.cast_signed());
+    sql("UPDATE variants SET edition = $2 WHERE id = $1").bind(variant).bind(edition).execute(db).await
 }

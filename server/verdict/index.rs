@@ -13,7 +13,7 @@ use crate::store::lineage::{self, Fit};
 use crate::store::projects::{self, Project};
 use crate::store::runs::{self, Run};
 use crate::store::steps::{self, Step};
-use crate::store::{Connection, Store};
+use crate::store::{Connection, Store, suites};
 
 /// A run that its transaction has yet to commit, and that must therefore stay out of every cache.
 #[derive(Clone, Copy)]
@@ -33,9 +33,11 @@ pub async fn admit(
 ) -> Result<()> {
     let mut affected = BTreeSet::new();
     for run in runs::many(db, moved).await?.values().chain([arrival.run]) {
-        let (Scope::Full, Some(branch), Some(place)) = (run.context.scope, &run.context.branch, run.place()) else {
+        let (Some(branch), Some(place)) = (&run.context.branch, run.place()) else { continue };
+        suites::renew_edition(db, run.filing.variant).await?;
+        if run.context.scope == Scope::Selection {
             continue;
-        };
+        }
         if run.id != arrival.run.id || run.revision > 1 {
             steps::delete(db, run.id).await?;
             affected.extend(steps::following(db, run.id).await?);
@@ -66,6 +68,7 @@ pub async fn rebuild(store: &Store) -> Result<usize> {
         for run in runs::many(&mut db, batch).await?.values() {
             let project = projects::get(&mut db, run.filing.project).await?;
             link(store, &mut db, &project, run, None).await?;
+            suites::renew_edition(&mut db, run.filing.variant).await?;
         }
         db.commit().await?;
     }
