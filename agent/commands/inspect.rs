@@ -5,17 +5,18 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::Context;
+use anyhow::{Context, bail};
 use gfxboard::model::{Report, Scope};
 use gfxboard::report::Merge;
 use gfxboard::suite::Definition;
 
 use super::local::Suites;
+use crate::outgoing::{self, Found};
 use crate::summary;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// The reports and logs of one run, plain or compressed; `-` is standard input
+    /// The reports and logs of one run: files, folders or globs; `-` is standard input
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
     /// The exit status of the command that ran the tests
@@ -39,7 +40,12 @@ pub(super) struct Suite {
 
 impl Suite {
     pub fn find(&self) -> anyhow::Result<Option<Definition>> {
-        self.suite.as_deref().map(|suite| self.suites.find(suite)).transpose()
+        let Some(suite) = &self.suite else { return Ok(None) };
+        let definition = self.suites.look_up(suite)?;
+        if definition.is_none() {
+            eprintln!("note: the suite {} has no definition here, so no rules apply", suite.display());
+        }
+        Ok(definition)
     }
 }
 
@@ -52,14 +58,18 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<ExitCode> {
 
 /// Reads the files of one run.
 pub(super) fn read(files: &[PathBuf], exit_code: Option<i32>, suite: Option<&Definition>) -> anyhow::Result<Report> {
+    let (dashes, paths): (Vec<_>, Vec<_>) = files.iter().cloned().partition(|path| path == Path::new("-"));
+    let Found { files, barren } = outgoing::find(&paths, |_| true)?;
+    if let Some(path) = barren.first() {
+        bail!("there is no report at {}; check the path", summary::inert(&path.to_string_lossy()));
+    }
     let mut merge = Merge::default();
-    for path in files {
-        if path == Path::new("-") {
-            merge.add("standard input", io::stdin().lock())?;
-        } else {
-            let name = path.to_string_lossy();
-            merge.add(&name, File::open(path).with_context(|| format!("cannot open {}", summary::inert(&name)))?)?;
-        }
+    if !dashes.is_empty() {
+        merge.add("standard input", io::stdin().lock())?;
+    }
+    for path in &files {
+        let name = path.to_string_lossy();
+        merge.add(&name, File::open(path).with_context(|| format!("cannot open {}", summary::inert(&name)))?)?;
     }
     let mut report = merge.finish(exit_code);
     if let Some(rules) = suite.map(Definition::rules) {

@@ -20,12 +20,17 @@ impl Suites {
         Ok(Catalog::load(self.folder.as_deref())?)
     }
 
-    /// Takes a suite's name or, if it has a slash or ends in `.toml`, a definition's path.
-    pub fn find(&self, suite: &Path) -> anyhow::Result<Definition> {
+    /// Takes a suite's name or, if it has a slash or ends in `.toml`, a definition's path, which must exist.
+    pub fn look_up(&self, suite: &Path) -> anyhow::Result<Option<Definition>> {
         let is_path = suite.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml"));
         let name = suite.to_str().and_then(|name| name.parse().ok()).filter(|_| !is_path);
-        let Some(name) = name else { return Ok(Definition::read(suite)?) };
-        self.catalog()?.get(&name).cloned().with_context(|| {
+        let Some(name) = name else { return Ok(Some(Definition::read(suite)?)) };
+        Ok(self.catalog()?.get(&name).cloned())
+    }
+
+    pub fn find(&self, suite: &Path) -> anyhow::Result<Definition> {
+        self.look_up(suite)?.with_context(|| {
+            let name = suite.display();
             format!(
                 "there is no suite {name}: give one that `gfxboard-agent suites` lists, or the path of a .toml file"
             )

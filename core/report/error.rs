@@ -20,6 +20,8 @@ pub enum Cause {
          JUnit XML or gfxboard's JSON, in UTF-8 or in UTF-16 with a byte order mark"
     )]
     NoReport,
+    #[error("is an archive. Unpack it, and give the reports that it holds")]
+    Archive,
     #[error("is empty. Check that the tests ran, and that this is the file they wrote")]
     Empty,
     #[error("lists tests and holds no results. Run the tests without --gtest_list_tests")]

@@ -12,6 +12,7 @@ mod ctest;
 mod dejagnu;
 mod error;
 mod gtest;
+pub mod hollow;
 mod input;
 mod json;
 mod junit;

@@ -32,6 +32,8 @@ pub enum Medium {
     Console,
     /// JUnit XML that has lost outcomes and parts of names, as lit's has.
     LossyJunit,
+    /// A line in another tool's console, which names no test.
+    Trace,
 }
 
 #[derive(Debug)]

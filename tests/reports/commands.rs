@@ -60,17 +60,32 @@ fn inspect_applies_a_suites_must_run() {
 }
 
 #[test]
+fn a_suite_needs_no_definition_unless_it_is_given_as_a_file() {
+    let ended = two_runs().run(r#""$AGENT" inspect old.json --suite unit"#);
+    assert!(ended.code == 0 && ended.stderr.contains("unit has no definition"), "{ended:?}");
+    assert_eq!(two_runs().run(r#""$AGENT" inspect old.json --suite unit.toml"#).code, 2);
+}
+
+#[test]
+fn a_file_counts_once_however_many_paths_folders_and_globs_lead_to_it() {
+    let script = r#"mkdir out; mv old.json out; "$AGENT" inspect out/old.json ./out/old.json out 'out/*.json'"#;
+    assert_eq!(two_runs().run(script).stdout, "passed: 3 pass\n");
+}
+
+#[test]
 fn what_is_no_report_is_refused_by_name() {
     let scratch = two_runs();
     scratch.prepare(
         "echo 'Dear reader' >notes.txt; echo '<?xml version=\"1.0\"?><html/>' >page.xml; touch blank; mkdir folder",
     );
+    scratch.prepare("echo '[  PASSED  ] 1 test.' >run.log; tar czf all.tar.gz run.log new.json");
     for (file, cause) in [
         ("notes.txt", "notes.txt is not a test report"),
         ("page.xml", "page.xml is not a test report"),
         ("blank", "blank is empty"),
-        ("folder", "folder could not be read"),
-        ("absent", "cannot open absent"),
+        ("folder", "there is no report at folder"),
+        ("absent", "there is no report at absent"),
+        ("all.tar.gz", "all.tar.gz is an archive"),
     ] {
         let ended = scratch.run(&format!(r#""$AGENT" inspect old.json {file}"#));
         assert!(ended.code == 2 && ended.stdout.is_empty() && ended.stderr.contains(cause), "{ended:?}");

@@ -90,3 +90,28 @@ fn a_selection_of_nothing_is_empty() {
         assert_eq!(read(&scratch, files, Some(0)).state(), RunState::Empty, "{files:?}");
     }
 }
+
+#[test]
+fn passes_in_which_googletest_executed_nothing_make_no_green_run() {
+    let scratch = Scratch::new();
+    let test = |filter| format!("add_test({filter} [[{}]] --gtest_filter={filter})\n", *CASES);
+    scratch.write("CTestTestfile.cmake", ["Mixed.Skips", "Renamed", "Good.Adds"].map(test).concat());
+    for (excluded, passes, state) in [("Good", 2, RunState::Empty), ("nothing", 3, RunState::Passed)] {
+        scratch.prepare(&format!(
+            "touch DartConfiguration.tcl; ctest -T Test --output-junit run.xml -E {excluded}; cp Testing/$(head -n 1 Testing/TAG)/Test.xml ."
+        ));
+        for file in ["Test.xml", "run.xml"] {
+            let report = read(&scratch, &[file], Some(0));
+            assert_eq!((report.results.counts().pass, report.state()), (passes, state), "{file}");
+        }
+    }
+}
+
+#[test]
+fn the_cases_in_ctests_own_log_do_not_speak_for_its_other_tests() {
+    let scratch = launch("-R 'wraps|fails'");
+    scratch.prepare("cp Testing/Temporary/LastTest_*.log LastTest.log");
+    assert_eq!(read(&scratch, &["LastTest.log"], None).state(), RunState::Incomplete);
+    let report = read(&scratch, &["LastTest.log", "Test.xml", "run.log"], None);
+    assert_eq!((report.state(), report.facts.gaps.len()), (RunState::Failed, 0));
+}

@@ -71,3 +71,15 @@ fn a_script_that_dies_fails_the_run_whether_or_not_a_result_says_so() {
 fn a_script_that_does_not_exist_makes_an_empty_run() {
     assert_eq!(read(&launch("absent.exp"), &["demo.sum"], Some(0)).state(), RunState::Empty);
 }
+
+#[test]
+fn an_error_that_no_result_follows_fails_the_run_under_its_scripts_name() {
+    let scratch = launch("gives-up.exp");
+    for files in [&["demo.sum"][..], &["demo.log"], &["console", "demo.log", "demo.sum"]] {
+        let report = read(&scratch, files, Some(0));
+        assert_eq!(outcomes(&report), ["before: pass"], "{files:?}");
+        let faults: Vec<_> = report.facts.faults.iter().map(|fault| (&*fault.name, &*fault.message)).collect();
+        assert_eq!(faults, [("demo.base/gives-up.exp: error", "could not compile the kernel")], "{files:?}");
+    }
+    assert_eq!(read(&launch("noisy.exp"), &["demo.log", "demo.sum"], Some(0)).state(), RunState::Passed);
+}

@@ -194,3 +194,10 @@ fn a_command_that_died_before_any_test_still_yields_a_run() {
         assert!(report.facts.gaps[0].ends_with(evidence), "{:?}", report.facts);
     }
 }
+
+#[test]
+fn a_log_that_ends_as_a_repetition_begins_is_incomplete() {
+    let log = console("", "--gtest_filter=Good.Adds --gtest_repeat=2");
+    assert_eq!(parse(&log).state(), RunState::Passed);
+    assert_eq!(parse(&log[..log.rfind("Note: ").unwrap()]).state(), RunState::Incomplete);
+}

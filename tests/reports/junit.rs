@@ -32,6 +32,10 @@ fn what_a_suite_says_outside_its_cases_counts() {
             r#"<testsuites><testsuite tests="6"/><testsuite><testcase name="a"/></testsuite></testsuites>"#,
             RunState::Incomplete,
         ),
+        (r#"<testsuite tests="5"><testcase name="a"/></testsuite>"#, RunState::Incomplete),
+        (r#"<testsuite tests="1"><testsuite tests="1"><testcase name="a"/></testsuite></testsuite>"#, RunState::Passed),
+        (r#"<testsuite name="pytest" tests="5"><testcase name="has subtests"/></testsuite>"#, RunState::Passed),
+        (r#"<testsuite hostname="tbd" tests="5"><testcase name="has assertions"/></testsuite>"#, RunState::Passed),
         (r#"<testsuite tests="0"/>"#, RunState::Empty),
     ] {
         assert_eq!(parse(suite).state(), state, "{suite}");

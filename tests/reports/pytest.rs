@@ -50,3 +50,40 @@ fn a_name_from_another_session_is_no_rerun() {
     let report = parse(format!("<testsuites>{session}{session}</testsuites>"));
     assert_eq!(outcomes(&report), ["a.b <<2>>: pass", "a.b: pass"]);
 }
+
+#[test]
+fn a_test_that_is_collected_twice_is_no_rerun() {
+    let scratch = Scratch::new();
+    scratch.write("test_a.py", "def test_a(): pass\ndef test_b(): pass");
+    scratch.prepare("pytest --junitxml run.xml --keep-duplicates test_a.py test_a.py");
+    assert_eq!(read(&scratch, &["run.xml"], Some(0)).results.counts().to_string(), "4 pass");
+}
+
+#[test]
+fn an_xfail_that_never_runs_makes_no_green_run() {
+    let scratch = Scratch::new();
+    scratch.write("test_a.py", "import pytest\n@pytest.mark.xfail(run=False)\ndef test_a(): pass");
+    scratch.prepare("pytest --junitxml run.xml");
+    assert_eq!(read(&scratch, &["run.xml"], Some(0)).state(), RunState::Empty);
+}
+
+#[test]
+fn reruns_among_other_workers_tests_are_known_by_the_count() {
+    let cases = ["a", "b", "a"].map(|name| format!(r#"<testcase name="{name}"/>"#)).concat();
+    let report = parse(format!(r#"<testsuite name="pytest" tests="2">{cases}</testsuite>"#));
+    assert_eq!(outcomes(&report), ["a: flaky", "b: pass"]);
+}
+
+#[test]
+fn a_console_of_passing_cases_does_not_hide_that_pytest_failed() {
+    let scratch = Scratch::new();
+    scratch.write("test_a.py", "def test_a(): assert False");
+    for style in ["", "-q"] {
+        let cases = &*CASES;
+        scratch.run(&format!("{{ '{cases}' --gtest_filter=Good.Adds; pytest {style} --junitxml run.xml; }} >run.log"));
+        let alone = read(&scratch, &["run.log"], None);
+        assert_eq!(alone.facts.gaps, ["run.log shows that pytest failed. Give its JUnit XML too."]);
+        let both = read(&scratch, &["run.log", "run.xml"], None);
+        assert_eq!((both.state(), both.facts.gaps.len()), (RunState::Failed, 0));
+    }
+}

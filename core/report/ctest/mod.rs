@@ -3,11 +3,11 @@
 pub mod console;
 pub mod test_xml;
 
-use super::Limit;
 use super::budget::Budget;
 use super::junit::Case;
 use super::part::Part;
 use super::result::Draft;
+use super::{Limit, hollow};
 use crate::model::{FailureKind, Status};
 
 /// The status of a test that CTest did not run. Unless it was skipped on purpose, CTest counts it as failed.
@@ -44,5 +44,5 @@ pub fn record_junit(case: &Case, part: &mut Part, budget: &mut Budget) -> Result
     let message = message(status, reason, &case.output);
     let draft = Draft { duration_ms: case.duration_ms(), message, output: &case.output, location: None };
     part.note_mentions(&case.output, "");
-    budget.add(&mut part.results, &case.name, "", draft.finish_process(status))
+    budget.add(&mut part.results, &case.name, "", hollow::mark(draft.finish_process(status), &case.output))
 }

@@ -11,7 +11,7 @@ use crate::report::error::Stop;
 use crate::report::part::{Medium, Part, Tool};
 use crate::report::result::{Draft, parse_seconds};
 use crate::report::xml::Xml;
-use crate::report::{CappedText, Cause, limits};
+use crate::report::{CappedText, Cause, hollow, limits};
 
 /// CTest keeps 300 KiB of a test's output unless told otherwise. Of more than this, only the start is unpacked.
 const PACKED_OUTPUT_BYTES: usize = 1 << 20;
@@ -102,7 +102,7 @@ impl Reader<'_> {
         };
         let message = super::message(status, reason, &test.output);
         let draft = Draft { duration_ms: parse_seconds(&test.time), message, output: &test.output, location: None };
-        let mut result = draft.finish_process(status);
+        let mut result = hollow::mark(draft.finish_process(status), &test.output);
         self.part.note_mentions(&test.output, &test.command);
         if status.failure_kind().is_some() {
             result.detail_mut().reproduce = test.command;

@@ -48,7 +48,6 @@ pub struct Reader {
 struct Script {
     name: String,
     first_row: usize,
-
     /// A Tcl error ended it, and no result says so yet.
     died: Option<String>,
 }
@@ -170,6 +169,10 @@ impl Reader {
         // DejaGnu before 1.6.3 gives no result for a script that dies.
         if let Some(error) = died {
             self.part.fault(budget, format!("{name}: Tcl error"), error);
+        } else if !self.error.is_empty() {
+            // An error makes the next result unresolved, and this script has no next result.
+            let culprit = if name.is_empty() { "runtest" } else { &name };
+            self.part.fault(budget, format!("{culprit}: error"), std::mem::take(&mut self.error));
         }
         // A script that gives up states its reason as the name of its last result.
         if let Some(last_row) = (first_row..self.part.results.len()).next_back()

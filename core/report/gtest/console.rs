@@ -116,6 +116,7 @@ impl Lane {
                 if !current.concluded() && current.announced == Some(tests) && current.ranks < MOST_RANKS =>
             {
                 current.ranks += 1;
+                self.repeating = false;
             }
             Marker::Running(_) if current.announced.is_some() || current.concluded() || nested => self.begin(budget)?,
             Marker::Run(_) if current.concluded() || nested => self.begin(budget)?,
@@ -183,6 +184,9 @@ impl Lane {
                 (Some(iteration), Some(earlier)) if repeats => earlier.absorb(iteration, Results::add_attempt),
                 (part, _) => parts.extend(part),
             }
+        }
+        if let Some(last) = parts.last_mut().filter(|_| self.repeating) {
+            last.flaw("ends as a repetition begins, so the run was cut short.");
         }
         Ok(parts)
     }

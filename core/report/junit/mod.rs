@@ -23,7 +23,7 @@ pub fn is_suite(element: &Element) -> bool {
 /// Reads what the root element holds. A file that was merged from several can hold more than one part.
 pub fn read(root: &Element, xml: &mut Xml<'_>, budget: &mut Budget) -> Result<Vec<Part>, Cause> {
     let (part, recorder) = (Part::new(Tool::Other, Medium::Junit), Recorder::default());
-    let mut reader = Reader { earlier: Vec::new(), part, budget, recorder, cases: 0, failures: 0 };
+    let mut reader = Reader { earlier: Vec::new(), part, budget, recorder, cases: 0, plain_cases: 0, failures: 0 };
     let outcome = reader.suite(root, None, xml);
     reader.earlier.push(reader.part.ended(outcome)?);
     Ok(reader.earlier)
@@ -35,6 +35,8 @@ struct Reader<'a> {
     budget: &'a mut Budget,
     recorder: Recorder,
     cases: usize,
+    /// The cases whose writer is taken to count one test for each.
+    plain_cases: usize,
     failures: usize,
 }
 
@@ -72,15 +74,17 @@ impl Suite<'_> {
 
 impl Reader<'_> {
     fn suite(&mut self, element: &Element, parent: Option<&Suite<'_>>, xml: &mut Xml<'_>) -> Result<(), Stop> {
-        let [name, tests, failures, errors, timestamp] =
-            element.attributes(["name", "tests", "failures", "errors", "timestamp"])?;
+        let [name, tests, failures, errors, timestamp, host, doctest] =
+            element.attributes(["name", "tests", "failures", "errors", "timestamp", "hostname", "doctest_version"])?;
+        // Catch2, which names no host, and doctest give the number of assertions as `tests`.
+        let counts_assertions = host == "tbd" || !doctest.is_empty();
         let [tests, failures, errors] = [tests, failures, errors].map(|count| count.parse().ok());
         let suite = Suite { parent, name, tests, failures, errors };
         match parent {
             None => self.recorder.begin_launch(&timestamp),
             Some(_) => self.recorder.begin_suite(&timestamp),
         }
-        let before = (self.cases, self.failures);
+        let before = (self.cases, self.failures, self.plain_cases);
         while let Some(child) = xml.child()? {
             match child.name() {
                 "testsuites" | "testsuite" => self.suite(&child, Some(&suite), xml)?,
@@ -91,6 +95,7 @@ impl Reader<'_> {
                     if writer != self.part.tool || (writer == Tool::Pytest && self.cases == before.0) {
                         self.begin_part(writer)?;
                     }
+                    self.plain_cases += usize::from(writer == Tool::Other && !counts_assertions);
                     self.case(case, &suite, xml)?;
                 }
                 "failure" | "error" => {
@@ -102,8 +107,13 @@ impl Reader<'_> {
             }
         }
         self.recorder.end_suite(&mut self.part);
-        // Writers count in their own ways, so only a claim with nothing at all behind it is a sure sign.
-        if self.cases == before.0 && suite.tests > Some(0) {
+        let listed = self.cases - before.0;
+        // pytest counts a test that was collected twice, and no rerun.
+        if self.part.tool == Tool::Pytest && suite.tests.is_some_and(|tests| tests < listed) {
+            pytest::gather_reruns(&mut self.part);
+        }
+        // The dialects count in their own ways, such as pytest's subtests and GoogleTest's other shards.
+        if self.plain_cases - before.2 == listed && suite.tests > Some(listed) {
             self.part.flaw("counts tests that it does not list.");
         } else if self.failures == before.1 && suite.failures.max(suite.errors) > Some(0) {
             self.part.flaw("counts failures that it does not list.");

@@ -25,13 +25,18 @@ pub fn failure(note: &Note) -> Status {
     Status::Fail(if note.is_error { FailureKind::Error } else { FailureKind::Assertion })
 }
 
+/// pytest writes an expected failure as a skip.
+pub fn skip(note: &Note) -> Status {
+    if note.kind == "pytest.xfail" { Status::Xfail } else { Status::Skip }
+}
+
 fn status(case: &Case) -> Status {
     match (&case.failure, &case.skip, &*case.status.to_ascii_lowercase()) {
         (Some(note), ..) => failure(note),
         (_, _, "fail" | "failed" | "failure") => Status::Fail(FailureKind::Assertion),
         (_, _, "error" | "errored") => Status::Fail(FailureKind::Error),
-        (_, Some(note), _) if note.kind == "pytest.xfail" => Status::Xfail,
-        (_, Some(_), _) | (_, _, "skip" | "skipped" | "disabled" | "notrun" | "ignored" | "pending") => Status::Skip,
+        (_, Some(note), _) => skip(note),
+        (_, _, "skip" | "skipped" | "disabled" | "notrun" | "ignored" | "pending") => Status::Skip,
         _ => Status::Pass,
     }
 }

@@ -1,7 +1,7 @@
-//! pytest's JUnit XML, in which a name repeats for each rerun and for an error in a tear-down.
+//! pytest's JUnit XML, in which a name repeats for a rerun, an error in a tear-down, or a test collected twice.
 
 use super::{Case, Note, plain};
-use crate::model::{FailureKind, Results, Status, TestResult};
+use crate::model::{FailureKind, Results, Status, TestResult, test_name};
 use crate::report::Limit;
 use crate::report::budget::Budget;
 use crate::report::part::Part;
@@ -24,12 +24,34 @@ pub fn record(case: &Case, part: &mut Part, budget: &mut Budget) -> Result<(), L
         part.note_mentions(&case.transcript(), "");
     }
     let in_teardown = case.failure.as_ref().is_some_and(|note| note.message.starts_with("failed on teardown"));
-    let insert = |results: &mut Results, name: &str, group: &str, result: TestResult| match results.get_mut(name) {
-        Some(earlier) if in_teardown && matches!(earlier.status, Status::Fail(_)) => add_teardown(earlier, &result),
-        Some(earlier) => add_rerun(earlier, result),
-        None => results.add(name, group, result),
+    let insert = |results: &mut Results, name: &str, group: &str, result: TestResult| {
+        let last = results.row_mut(results.len().saturating_sub(1));
+        let earlier = match last.filter(|(last, _)| test_name::without_ordinal(last) == name) {
+            Some((_, adjacent)) => Some(adjacent),
+            None => results.get_mut(name).filter(|earlier| in_teardown && matches!(earlier.status, Status::Fail(_))),
+        };
+        match earlier {
+            Some(earlier) if in_teardown && matches!(earlier.status, Status::Fail(_)) => add_teardown(earlier, &result),
+            Some(earlier) => add_rerun(earlier, result),
+            None => results.add(name, group, result),
+        }
     };
     budget.add_with(insert, &mut part.results, &name, &case.class, result)
+}
+
+/// Takes a session's namesakes for reruns, between which pytest-xdist wrote other workers' tests.
+pub fn gather_reruns(part: &mut Part) {
+    let mut new_rows = Vec::new();
+    std::mem::take(&mut part.results).drain(|name, group, result| {
+        new_rows.push(part.results.len());
+        match part.results.get_mut(test_name::without_ordinal(name)) {
+            Some(earlier) => add_rerun(earlier, result),
+            None => part.results.add(name, group, result),
+        }
+    });
+    for (row, _) in &mut part.mentions {
+        *row = new_rows.get(*row).copied().unwrap_or(*row);
+    }
 }
 
 fn status(case: &Case) -> Status {
@@ -39,8 +61,7 @@ fn status(case: &Case) -> Status {
         (Some(note), _) if says(note, "Failed: Timeout") => Status::Fail(FailureKind::Timeout),
         (Some(note), _) if note.message.contains("crashed while running") => Status::Fail(FailureKind::Crash),
         (Some(note), _) => plain::failure(note),
-        (None, Some(note)) if note.kind == "pytest.xfail" => Status::Xfail,
-        (None, Some(_)) => Status::Skip,
+        (None, Some(note)) => plain::skip(note),
         (None, None) => Status::Pass,
     }
 }

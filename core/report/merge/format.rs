@@ -19,6 +19,9 @@ static JSON_KEY: LazyLock<Regex> =
 pub fn read(mut input: Input<'_>, budget: &mut Budget, other_text: &mut CappedText) -> Result<Vec<Part>, Cause> {
     budget.count_report()?;
     let head = input.peek(WINDOW).trim_start();
+    if is_archive(head) {
+        return Err(Cause::Archive);
+    }
     if ["<?xml", "<!--", "<!DOCTYPE", "<testsuite", "<Site"].iter().any(|start| head.starts_with(start)) {
         return read_xml(Xml::new(input), budget);
     }
@@ -29,6 +32,11 @@ pub fn read(mut input: Input<'_>, budget: &mut Budget, other_text: &mut CappedTe
         Some(_) => vec![lit::json::read(input, budget)?],
         None => console::read(input, budget, other_text)?,
     })
+}
+
+/// Tar and zip can hold files as they are, so that a console among them would pass for the whole.
+fn is_archive(head: &str) -> bool {
+    head.starts_with("PK\x03\x04") || head[..head.floor_char_boundary(512)].contains("\0ustar")
 }
 
 /// Reads on past the first root, since reports get joined with `cat`.

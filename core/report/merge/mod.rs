@@ -11,7 +11,7 @@ use foldhash::HashMap;
 use super::budget::Budget;
 use super::input::{Input, Interruption, Meter};
 use super::part::{Part, Tool, stem};
-use super::{CappedText, Cause, ReadError, gpu_fault, limits};
+use super::{CappedText, Cause, ReadError, gpu_fault, hollow, limits};
 use crate::model::{Report, Results, test_name};
 
 /// Gathers the files of one run, in any order and any of the known formats, plain or compressed.
@@ -73,6 +73,9 @@ impl Merge {
         for Part { results, mut facts, flaws, unnamed, .. } in parts {
             facts.gaps.extend(flaws.into_iter().chain(unnamed.map(|unnamed| unnamed.flaw)));
             report.append(Report { results, facts });
+        }
+        if report.facts.unmet.is_empty() && hollow::are_all(&report.results) {
+            report.facts.unmet.push("at least one test case".to_owned());
         }
         let failed = report.results.counts().fail > 0 || !report.facts.faults.is_empty();
         let gap = match exit_code {

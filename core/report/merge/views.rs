@@ -150,6 +150,10 @@ fn absorb(launch: &mut Part, mut view: Part, mut rows: impl Iterator<Item = Opti
             None => launch.results.add(name, group, result),
         }
     });
+    // What the program under test printed can pass for an error, too.
+    if view.tool == Tool::Dejagnu && launch.medium == Medium::Own && launch.flaws.is_empty() && view.unnamed.is_none() {
+        view.facts.faults.clear();
+    }
     // Where tests did not run, the console's account stays, since it alone may say why.
     let (named, all_ran) = (launch.results.len(), launch.results.counts().not_run == 0);
     launch.unnamed =
