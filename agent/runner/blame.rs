@@ -22,6 +22,8 @@ pub struct Launch {
 pub enum End {
     /// The framework came to its own end.
     Complete,
+    /// The framework chose to leave tests out, as under `pytest -x`.
+    GaveUp,
     /// This unit crashed or hung, and has its failure.
     UnitBlamed(String),
     /// This fixture crashed or hung between its tests.
@@ -82,6 +84,7 @@ impl Mishap {
             (_, [oldest, ..], _) => End::UnitBlamed(oldest.clone()),
             (_, [], Some(fixture)) => End::FixtureBlamed(fixture),
             (_, [], None) if cut_short => End::Unexplained,
+            (_, [], None) if seen.gave_up => End::GaveUp,
             (_, [], None) => End::Complete,
         };
         if end != End::Complete {
@@ -105,7 +108,7 @@ impl Mishap {
         let output = self.output.trim();
         let message = gpu_fault(output).map_or_else(|| format!("It {self}."), str::to_owned);
         match end {
-            End::Complete => {}
+            End::Complete | End::GaveUp => {}
             End::UnitBlamed(culprit) => {
                 let kind = if self.exit.stopped.is_some() { FailureKind::Timeout } else { FailureKind::Crash };
                 let mut result = TestResult::new(Status::Fail(kind)).with_message(message);

@@ -4,8 +4,8 @@ use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use gfxboard::model::{FailureKind, Report, Test, test_name};
-use gfxboard::report::{Cause, Merge, ReadError};
+use gfxboard::model::{FailureKind, Report, Status, Test, TestResult, test_name};
+use gfxboard::report::{Cause, Merge, ReadError, hollow};
 use gfxboard::suite::{Script, TestStep};
 
 use super::blame::{End, Launch, Mishap};
@@ -16,6 +16,8 @@ use super::process::Ending;
 use super::shell::{Answer, Command, Exit, Shell, infra_error};
 use super::variables;
 use super::watch::{Limits, Seen, Watch};
+
+const ONE_COMMAND: &str = "Give each command a test step of its own.";
 
 /// Starts one step's framework, as often as it takes.
 pub struct Launcher<'a> {
@@ -31,7 +33,7 @@ pub struct Launcher<'a> {
 pub enum Listed {
     Units(Vec<String>),
     Nothing,
-    /// The command is a wrapper that drops its arguments, so it ran the tests.
+    /// The command ran tests, so the agent's arguments do not reach all of it.
     Ran(Box<Launch>),
 }
 
@@ -68,7 +70,13 @@ impl<'a> Launcher<'a> {
     pub async fn list(&mut self, log: &mut Log<'_>) -> io::Result<Listed> {
         let (exit, mut seen, report) = self.execute(Request::List, log).await?;
         if !seen.is_list {
-            return self.judge(Request::All, (exit, seen, report), log).map(Box::new).map(Listed::Ran);
+            let listed = std::mem::take(&mut seen.listed);
+            let mut launch = self.judge(Request::All, (exit, seen, report), log)?;
+            let reason = format!("One command of the step listed it, while another ran its tests. {ONE_COMMAND}");
+            for name in listed {
+                launch.report.results.add(&name, "", TestResult::new(Status::NotRun).with_message(&reason));
+            }
+            return Ok(Listed::Ran(Box::new(launch)));
         }
         if exit.stopped.is_none() && !seen.listed.is_empty() && exit.ending == Ending::SUCCESS {
             return Ok(Listed::Units(seen.listed));
@@ -93,9 +101,15 @@ impl<'a> Launcher<'a> {
             report.facts.aborted = lack.map(|lack| infra_error(format!("{lack}\n{}", output.trim_end())));
         }
         let mishap = Mishap::of(exit, seen.overrun, output);
-        let launch = mishap.blame(self.traits, request, seen, report);
+        let starts = seen.starts;
+        let mut launch = mishap.blame(self.traits, request, seen, report);
+        // Nothing would say what one start left out, or which of them a retry belongs to.
+        if starts > 1 {
+            let framework = &self.step.framework;
+            launch.report.facts.gaps.push(format!("A test step starts {framework} more than once. {ONE_COMMAND}"));
+        }
         match &launch.end {
-            End::Complete => {}
+            End::Complete | End::GaveUp => {}
             End::UnitBlamed(culprit) | End::FixtureBlamed(culprit) => log.note(&format!("{culprit} {mishap}"))?,
             End::Unexplained | End::Interrupted => log.note(&format!("The command {mishap}"))?,
         }
@@ -104,7 +118,7 @@ impl<'a> Launcher<'a> {
             End::UnitBlamed(culprit) => Some(culprit.as_str()),
             _ => launch.report.results.iter().find(is_grave).map(|test| self.traits.unit.of(test)),
         };
-        if suspect.is_some() || !matches!(launch.end, End::Complete | End::Interrupted) {
+        if suspect.is_some() || !matches!(launch.end, End::Complete | End::GaveUp | End::Interrupted) {
             log.tell(Progress::Mishap(suspect.map(|unit| self.scoped(unit)).as_deref()));
         }
         Ok(launch)
@@ -137,13 +151,15 @@ fn read(reports: &[PathBuf], console: &Path, ending: Ending) -> io::Result<Repor
     for path in reports {
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         match merge.add(&name, File::open(path)?) {
-            // A harness may leave other files beside its reports. One that leaves no report at all is a gap anyway.
-            Ok(()) | Err(ReadError { cause: Cause::NoReport, .. }) => {}
+            Ok(()) => {}
+            // A testsuite may leave logs of its own beside DejaGnu's.
+            Err(ReadError { cause: Cause::NoReport, .. }) if path.extension() == Some("log".as_ref()) => {}
             Err(refusal) => refusals.push(refusal),
         }
     }
     refusals.extend(merge.add_log("The console", File::open(console)?).err());
     let mut report = merge.finish(Some(ending.code()));
+    hollow::count_as_skips(&mut report.results);
     report.facts.gaps.extend(refusals.iter().map(|refusal| format!("{refusal}.")));
     Ok(report)
 }

@@ -4,6 +4,7 @@
 
 mod blame;
 mod build;
+mod checks;
 mod drivers;
 mod dry_run;
 mod fingerprint;

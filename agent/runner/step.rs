@@ -14,8 +14,8 @@ use super::drivers::{Listing, Request, Schedule, Unit};
 use super::job::Job;
 use super::launch::{Launcher, Listed};
 use super::log::Log;
-use super::selection;
 use super::shell::{Shell, cancelled, infra_error};
+use super::{checks, selection};
 
 /// How long listing may take past the job's limit, to name the tests that the limit left out.
 const LISTING_GRACE: Duration = Duration::from_secs(30);
@@ -28,11 +28,15 @@ pub struct Step<'a, 'log> {
     launcher: Launcher<'a>,
     log: &'a mut Log<'log>,
     report: Report,
+    /// Whether the command can be told which units to run.
+    takes_arguments: bool,
 }
 
 impl<'a, 'log> Step<'a, 'log> {
     pub fn new(job: &'a Job<'a>, step: &'a TestStep, shell: &Shell, log: &'a mut Log<'log>) -> Self {
-        Self { job, launcher: Launcher::new(job, step, shell), log, report: Report::default() }
+        let launcher = Launcher::new(job, step, shell);
+        let takes_arguments = launcher.traits.unit != Unit::Command;
+        Self { job, launcher, log, report: Report::default(), takes_arguments }
     }
 
     /// What the step has found, even if it ended in an error.
@@ -45,11 +49,7 @@ impl<'a, 'log> Step<'a, 'log> {
         self.log.stage(&format!("Running {title}"))?;
         self.first_attempts().await?;
 
-        let retries = if self.launcher.traits.unit == Unit::Command {
-            0
-        } else {
-            step.retries.unwrap_or(self.job.definition.retries)
-        };
+        let retries = if self.takes_arguments { step.retries.unwrap_or(self.job.definition.retries) } else { 0 };
         for _ in 0..retries {
             let failed = self.report.results.iter().filter(|test| test.result.status.outcome() == Outcome::Fail);
             let mut failed = distinct(failed.map(|test| self.launcher.traits.unit.of(test).to_owned()));
@@ -89,6 +89,7 @@ impl<'a, 'log> Step<'a, 'log> {
                 self.go_on(listed, settled, end).await?
             }
             Listed::Ran(launch) => {
+                self.takes_arguments = false;
                 let (settled, end) = self.take_in(*launch);
                 self.go_on(Listed::Nothing, settled, end).await?
             }
@@ -121,7 +122,10 @@ impl<'a, 'log> Step<'a, 'log> {
     async fn go_on(&mut self, listed: Listed, mut done: HashSet<String>, mut end: End) -> io::Result<Vec<String>> {
         if let Listed::Units(mut units) = listed {
             units.retain(|unit| !done.contains(unit));
-            return if end == End::Complete { Ok(units) } else { self.work_through(units, end).await };
+            return match end {
+                End::Complete | End::GaveUp => Ok(units),
+                _ => self.work_through(units, end).await,
+            };
         }
         // Without a list, only `runtest` can be told to pass over what it has done.
         while matches!(end, End::UnitBlamed(_)) && self.launcher.traits.unit == Unit::Script {
@@ -129,7 +133,7 @@ impl<'a, 'log> Step<'a, 'log> {
             end = if settled.is_subset(&done) { End::Complete } else { next_end };
             done.extend(settled);
         }
-        if matches!(end, End::UnitBlamed(_) | End::FixtureBlamed(_)) {
+        if matches!(end, End::GaveUp | End::UnitBlamed(_) | End::FixtureBlamed(_)) {
             let gap = "The command was cut short and does not list its tests, so the rest could not be run.";
             self.report.facts.gaps.push(gap.to_owned());
         }
@@ -154,7 +158,7 @@ impl<'a, 'log> Step<'a, 'log> {
             batch.retain(|unit| !settled.contains(unit));
 
             let can_get_further = match &end {
-                End::Complete | End::Interrupted => false,
+                End::Complete | End::GaveUp | End::Interrupted => false,
                 _ if batch.len() < asked => true,
                 End::FixtureBlamed(fixture) => batch.iter().any(|test| test.starts_with(&format!("{fixture}."))),
                 End::Unexplained => asked > 1 && self.launcher.traits.schedule != Schedule::OneAtATime,
@@ -188,6 +192,8 @@ impl<'a, 'log> Step<'a, 'log> {
         let known = &mut self.report;
         if known.results.is_empty() {
             known.results = results;
+        } else if self.launcher.traits.unit == Unit::Script {
+            checks::add_attempts(&mut known.results, results, self.job, self.launcher.step);
         } else {
             results.drain(|name, group, result| known.results.add_attempt(name, group, result));
         }

@@ -52,6 +52,9 @@ pub struct Seen {
     /// Whether a list was asked for, and no test has run in spite of that.
     pub is_list: bool,
     pub listed: Vec<String>,
+    /// How many times the framework started.
+    pub starts: usize,
+    pub gave_up: bool,
     pub finished: HashSet<String>,
     /// The units that had started and not finished, oldest first.
     pub running: Vec<(String, Instant)>,
@@ -66,6 +69,7 @@ pub struct Watch<'a, 'log> {
     driver: &'a mut dyn Driver,
     log: &'a mut Log<'log>,
     limits: Limits,
+    wants_list: bool,
     lines: Lines,
     console: BufWriter<File>,
     case_bytes: usize,
@@ -82,9 +86,12 @@ impl<'a, 'log> Watch<'a, 'log> {
         limits: Limits,
         console: File,
     ) -> Self {
+        let wants_list = matches!(request, Request::List);
         let seen = Seen {
-            is_list: matches!(request, Request::List),
+            is_list: wants_list,
             listed: Vec::new(),
+            starts: 0,
+            gave_up: false,
             finished: HashSet::new(),
             running: Vec::new(),
             fixture: None,
@@ -92,7 +99,7 @@ impl<'a, 'log> Watch<'a, 'log> {
             output: CappedText::new(limits::OUTPUT_BYTES),
         };
         let (lines, console, start) = (Lines::default(), BufWriter::new(console), Instant::now());
-        Self { driver, log, limits, lines, console, case_bytes: 0, start, last_output: start, seen }
+        Self { driver, log, limits, wants_list, lines, console, case_bytes: 0, start, last_output: start, seen }
     }
 
     pub fn finish(mut self) -> io::Result<Seen> {
@@ -104,13 +111,17 @@ impl<'a, 'log> Watch<'a, 'log> {
     }
 
     fn line(&mut self, line: &str) -> io::Result<()> {
-        if self.seen.is_list && self.seen.listed.len() < limits::RESULTS {
+        if self.wants_list && self.seen.running.is_empty() && self.seen.listed.len() < limits::RESULTS {
             self.seen.listed.extend(self.driver.read_listed(line));
         }
         if self.seen.overrun.is_some() {
             // A framework that is being stopped may give verdicts that no test has earned.
         } else if let Some(sign) = self.driver.read(line) {
             self.seen.is_list &= !matches!(sign, Sign::Started(_));
+            // The line that shows a start may also say why it failed.
+            if sign == Sign::Began {
+                self.seen.output.push_line(line);
+            }
             self.heed(sign);
             self.case_bytes = 0;
             return writeln!(self.console, "{line}");
@@ -124,6 +135,8 @@ impl<'a, 'log> Watch<'a, 'log> {
 
     fn heed(&mut self, sign: Sign) {
         match sign {
+            Sign::Began => self.seen.starts += 1,
+            Sign::GaveUp => self.seen.gave_up = true,
             Sign::Started(name) => self.start(name),
             Sign::Finished(name, status) => {
                 // lit lists its tests by pretending to run them.

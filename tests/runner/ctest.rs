@@ -1,4 +1,5 @@
 use crate::bench::{Bench, SHORT};
+use crate::gtest::BINARY;
 
 const TESTS: &str = r#"
 add_test(first true)
@@ -44,4 +45,18 @@ fn a_selection_can_be_longer_than_one_regular_expression() {
     let tests: Vec<_> = (0..300).map(|number| format!("add_test({} true)", name(number))).collect();
     bench.write("CTestTestfile.cmake", &tests.join("\n"));
     assert_eq!(bench.run(&["--test", "a*"]).0["counts"]["pass"], 300);
+}
+
+#[test]
+fn a_pass_in_which_googletest_executed_nothing_is_a_skip_however_much_it_printed() {
+    let bench = bench("");
+    let test = |filter| format!("add_test({filter} sh -c [[seq 9999; '{}' --gtest_filter={filter}]])\n", *BINARY);
+    bench.write("CTestTestfile.cmake", &["Mixed.Skips", "Renamed", "Plain.Passes"].map(test).concat());
+    bench.run(&[]).assert_results(&[("Mixed.Skips", "skip"), ("Renamed", "skip"), ("Plain.Passes", "pass")]);
+}
+
+#[test]
+fn tests_that_a_second_command_only_listed_are_not_run() {
+    let bench = Bench::plain("[[test]]\nframework = 'ctest'\nrun = 'ctest -R first; ctest -R last'");
+    bench.write("CTestTestfile.cmake", TESTS).run(&[]).assert_results(&[("first", "pass"), ("last", "not_run")]);
 }

@@ -12,7 +12,7 @@ fn bench(keys: &str) -> Bench {
         ("c", "pass {toy.base/c.exp: before}; exec sleep 600"),
         (
             "d",
-            "pass {toy.base/d.exp: steady}; if {[file exists tried]} {pass {toy.base/d.exp: wave 7}} else {exec touch tried; fail {toy.base/d.exp: wave 7}}",
+            "pass {toy.base/d.exp: steady}; if {[file exists tried]} {pass {toy.base/d.exp: wave 9}} else {exec touch tried; fail {toy.base/d.exp: wave 7}}",
         ),
     ] {
         bench.write(&format!("testsuite/toy.base/{script}.exp"), body);
@@ -41,6 +41,14 @@ fn a_crash_and_a_hang_cost_the_rest_of_one_script_each_with_or_without_a_list() 
 fn a_check_is_selected_by_its_rewritten_name_and_retried_through_its_script() {
     let bench = bench(&format!("{LIST}retries = 1\n[[rewrite]]\nfrom = 'wave \\d+'\nto = 'wave N'"));
     bench.run(&["--test", "toy.base/d.exp: wave N"]).assert_results(&[("toy.base/d.exp: wave N", "flaky")]);
+}
+
+#[test]
+fn a_second_command_does_not_hide_the_first() {
+    let runtest = "runtest --tool toy --srcdir testsuite";
+    let bench = Bench::plain(&format!("[[test]]\nframework = 'dejagnu'\nrun = '{runtest} FIRST=1; {runtest}'"));
+    bench.write("testsuite/toy.base/a.exp", "pass one; if {[info exists FIRST]} {fail two} else {pass two}");
+    assert!(bench.run(&[]).text("/gaps/0").starts_with("A test step starts dejagnu more than once."));
 }
 
 #[test]

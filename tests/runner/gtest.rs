@@ -6,7 +6,7 @@ use rustix::process::{Pid, Signal, kill_process};
 
 use crate::bench::{Bench, Run, SHORT, repository};
 
-static BINARY: LazyLock<String> = LazyLock::new(|| {
+pub static BINARY: LazyLock<String> = LazyLock::new(|| {
     let staged = tempfile::NamedTempFile::new_in(env!("CARGO_TARGET_TMPDIR")).unwrap().into_temp_path();
     let source = repository().join("tests/runner/fixtures/mishaps.cpp");
     let libraries = ["-lgtest", "-lgtest_main", "-pthread"];
@@ -193,4 +193,19 @@ fn an_emulated_run_goes_through_the_launcher_and_is_tagged() {
     let run = under("absent-emulator --");
     assert_eq!(run.text("/state"), "infra_error");
     assert!(run.text("/aborted/message").contains("absent-emulator"));
+}
+
+#[test]
+fn tests_that_a_second_command_only_listed_are_not_run() {
+    for joint in [" && ", "; ", "\n"] {
+        let commands =
+            ["Plain.*", "Plain.*:Retry.Always*"].map(|filter| format!("'{}' --gtest_filter={filter}", *BINARY));
+        let run = Bench::new(&format!("[[test]]\nframework = 'gtest'\nrun = '''{}'''", commands.join(joint))).run(&[]);
+        run.assert_results(&[
+            ("Plain.Passes", "pass"),
+            ("Retry.AlwaysFails", "not_run"),
+            ("Plain.Passes <<2>>", "not_run"),
+        ]);
+        assert!(run.field("Retry.AlwaysFails", "message").ends_with("a test step of its own."));
+    }
 }

@@ -20,9 +20,13 @@ fn an_earlier_runs_report_is_never_read() {
 
 #[test]
 fn a_green_report_does_not_outweigh_how_the_command_ended() {
-    for ending in
-        ["exit 1", "kill -SEGV $$", "sleep 600", r#"echo "<testsuite><testcase" > "$GFXBOARD_RESULTS_DIR/cut.xml""#]
-    {
+    for ending in [
+        "exit 1",
+        "kill -SEGV $$",
+        "sleep 600",
+        r#"echo "<testsuite><testcase" > "$GFXBOARD_RESULTS_DIR/cut.xml""#,
+        r#"echo Aborted > "$GFXBOARD_RESULTS_DIR/b.xml""#,
+    ] {
         let run = format!(r#"cp report.xml "$GFXBOARD_RESULTS_DIR"; {ending}"#);
         let run = bench(&run, &format!("silence_timeout = '{SHORT}'")).run(&[]);
         run.assert_results(&[("a", "pass"), ("b", "pass")]);

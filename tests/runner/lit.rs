@@ -46,3 +46,10 @@ fn a_selected_failure_is_retried() {
     bench.run(&["--test", "* :: d*"]).assert_results(&[("toy :: d (c++).test", "flaky")]);
     assert!(!bench.path("strayed").exists());
 }
+
+#[test]
+fn a_second_command_does_not_hide_the_first() {
+    let run = bench(r#"b-crashes.test; lit --param build="$GFXBOARD_TEMP_DIR" --filter e.test"#, "").run(&[]);
+    assert_eq!(run.field("toy :: b-crashes.test", "outcome"), "fail");
+    assert_eq!(run.state(), ("failed", false));
+}

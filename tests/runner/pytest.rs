@@ -83,3 +83,33 @@ fn a_command_that_hides_the_plugin_is_told_the_cure() {
     assert_eq!(run.text("/state"), "infra_error");
     assert!(run.text("/aborted/message").contains("add to $PYTHONPATH"));
 }
+
+#[test]
+fn tests_after_the_last_allowed_failure_are_not_run_even_if_a_retry_passes() {
+    let run = bench("pytest -x -k \"once or last\"", "retries = 1").run(&[]);
+    run.assert_results(&[("gpu.test_toy.test_fails_once[a::b/c.py]", "flaky"), ("gpu.test_toy.test_last", "not_run")]);
+    assert_eq!(run.state(), ("incomplete", false));
+}
+
+#[test]
+fn a_second_command_does_not_hide_the_first() {
+    let run = bench("pytest -qq -k once; pytest -k last", "").run(&[]);
+    run.assert_results(&[("gpu.test_toy.test_fails_once[a::b/c.py]", "assertion"), ("gpu.test_toy.test_last", "pass")]);
+    assert!(run.text("/gaps/0").starts_with("A test step starts pytest more than once."));
+}
+
+#[test]
+fn a_pytest_that_a_test_starts_is_not_followed() {
+    let bench = bench("pytest -k nests", "");
+    bench.write("gpu/test_z.py", "import os\ndef test_nests(): assert os.system('pytest -k once')");
+    let run = bench.run(&[]);
+    run.assert_results(&[("gpu.test_z.test_nests", "pass")]);
+    assert_eq!(run.state(), ("passed", true));
+}
+
+#[test]
+fn an_xfail_that_never_runs_is_a_skip() {
+    let bench = bench("pytest -k never", "");
+    bench.write("gpu/test_z.py", "import pytest\n@pytest.mark.xfail(run=False)\ndef test_never(): pass");
+    bench.run(&[]).assert_results(&[("gpu.test_z.test_never", "skip")]);
+}

@@ -26,6 +26,8 @@ impl Driver for Ctest {
             return setup;
         }
         setup.add("--output-on-failure");
+        // The default of 1 KiB would lose the summary that says whether GoogleTest executed anything.
+        setup.add_pair("--test-output-size-passed", (1 << 20).to_string());
         setup.add_pair("--output-junit", context.folder.results().join("ctest.xml"));
         if let Some(limit) = context.case_limit {
             setup.add_pair("--timeout", whole_seconds(limit));

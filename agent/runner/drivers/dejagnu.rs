@@ -38,7 +38,11 @@ impl Driver for Dejagnu {
         match progress::dejagnu(line) {
             Some(Progress::Started(script)) => Some(Sign::Script(Some(script))),
             Some(verdict) => Some(verdict.into()),
-            None => (line.starts_with("\t\t=== ") && line.ends_with(" Summary ===")).then_some(Sign::Script(None)),
+            None => match line.strip_prefix("\t\t=== ")?.strip_suffix(" ===")?.rsplit_once(' ')? {
+                (_, "tests") => Some(Sign::Began),
+                (_, "Summary") => Some(Sign::Script(None)),
+                _ => None,
+            },
         }
     }
 

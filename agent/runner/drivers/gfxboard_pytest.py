@@ -15,6 +15,12 @@ from pathlib import Path
 import pytest
 
 FOLDER = Path(__file__).parent
+REPORT = FOLDER / "results" / "pytest.xml"
+
+# A pytest that a test starts is that test's own business.
+os.environ["PYTEST_PLUGINS"] = ",".join(
+    plugin for plugin in os.environ.get("PYTEST_PLUGINS", "").split(",") if plugin != __name__
+)
 
 
 def identify(nodeid: str) -> tuple[str, str]:
@@ -45,7 +51,8 @@ def verdict(phases: list[pytest.TestReport]) -> dict[str, str]:
             return {"outcome": "fail", "kind": "assertion" if phase.when == "call" else "error"}
     for phase in phases:
         if phase.skipped:
-            return {"outcome": "xfail" if hasattr(phase, "wasxfail") else "skip"}
+            excuse = getattr(phase, "wasxfail", None)
+            return {"outcome": "skip" if excuse is None or "[NOTRUN]" in excuse else "xfail"}
     return {"outcome": "flaky" if was_rerun(phases) else "pass"}
 
 
@@ -62,9 +69,10 @@ class Follower:
     def __init__(self) -> None:
         self.console = os.fdopen(os.dup(1), "w", encoding="utf-8", errors="backslashreplace")
         self.phases: dict[str, list[pytest.TestReport]] = {}
-        self.separator = '{"gfxboard": 1, "results": ['
+        self.finished = 0
         # The agent stops a test that hangs with SIGTERM, and this shows where it was.
         faulthandler.register(signal.SIGTERM, file=self.console, chain=True)
+        self.say("session began")
 
     def say(self, line: str) -> None:
         print(f"\ngfxboard: {line}", file=self.console, flush=True)
@@ -73,6 +81,10 @@ class Follower:
         if session.config.option.collectonly:
             for item in session.items:
                 self.say(f"listed {identify(item.nodeid)[0]}")
+
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        if not session.config.option.collectonly and self.finished < session.testscollected:
+            self.say("session gave up")
 
     def pytest_runtest_logstart(self, nodeid: str) -> None:
         self.say(f"started {identify(nodeid)[0]}")
@@ -90,14 +102,22 @@ class Follower:
         result = {**brief, "group": group, "duration_ms": duration_ms, "message": explanation(phases)}
         # The agent reads this only if pytest dies before it writes its own report, so it is never closed.
         with open(FOLDER / "journal.json", "a", encoding="utf-8") as journal:
-            journal.write(self.separator + json.dumps(result) + "\n")
-        self.separator = ","
+            separator = "," if journal.tell() else '{"gfxboard": 1, "results": ['
+            journal.write(separator + json.dumps(result) + "\n")
+        self.finished += 1
         self.say(f"finished {json.dumps(brief)}")
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_configure(config: pytest.Config) -> None:
-    if not hasattr(config, "workerinput"):
-        config.pluginmanager.register(Follower())
+    if hasattr(config, "workerinput"):
+        return
+    config.pluginmanager.register(Follower())
+    # Where a step starts pytest several times, each start keeps its results.
+    if REPORT.exists():
+        REPORT.rename(REPORT.with_name(f"before-{os.getpid()}.xml"))
+    if not config.option.collectonly:
+        config.option.xmlpath = str(REPORT)
 
 
 @pytest.hookimpl(trylast=True)

@@ -44,7 +44,7 @@ impl Driver for Lit {
     }
 
     fn read(&mut self, line: &str) -> Option<Sign> {
-        progress::lit(line).map(Sign::from)
+        if line.starts_with("-- Testing: ") { Some(Sign::Began) } else { progress::lit(line).map(Sign::from) }
     }
 
     fn lack(&self, output: &str) -> Option<&'static str> {

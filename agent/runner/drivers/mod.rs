@@ -149,6 +149,10 @@ impl Setup {
 /// What a line of the console says.
 #[derive(Debug, PartialEq, Eq)]
 pub enum Sign {
+    /// The framework starts. Those that list their tests first need not say so, since the list accounts for all.
+    Began,
+    /// The framework chose to end before it had run every test.
+    GaveUp,
     Started(String),
     Finished(String, Status),
     /// One script is over, and this one, if any, begins.

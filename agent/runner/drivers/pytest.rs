@@ -8,6 +8,8 @@ use gfxboard::api::ResultItem;
 use super::{Context, Driver, LaunchDir, Listing, Request, Schedule, Setup, Sign, Traits, Unit};
 
 const PLUGIN: &str = "gfxboard_pytest";
+const NO_PLUGIN: &str = "Error importing plugin \"gfxboard_pytest\"";
+/// The plugin has pytest write this.
 const REPORT: &str = "pytest.xml";
 
 pub struct Pytest;
@@ -25,13 +27,20 @@ impl Driver for Pytest {
     }
 
     fn set_up(&self, Context { request, folder, shell, .. }: &Context<'_>) -> Setup {
-        let mut path = OsString::from(&folder.0);
-        if let Some(rest) = shell.get("PYTHONPATH").filter(|rest| !rest.is_empty()) {
-            path.extend([":".as_ref(), rest]);
-        }
+        let prepend = |name, mut first: OsString, separator: &str| {
+            if let Some(rest) = shell.get(name).filter(|rest| !rest.is_empty()) {
+                first.extend([separator.as_ref(), rest]);
+            }
+            (name, first)
+        };
         let mut setup = Setup {
             arguments: Vec::new(),
-            variables: vec![("PYTHONPATH", path), ("PYTHONUNBUFFERED", "1".into())],
+            variables: vec![
+                prepend("PYTHONPATH", folder.0.clone().into(), ":"),
+                // This reaches a command that gets no arguments, and `-p` the workers of pytest-xdist.
+                prepend("PYTEST_PLUGINS", PLUGIN.into(), ","),
+                ("PYTHONUNBUFFERED", "1".into()),
+            ],
             files: vec![(folder.0.join(PLUGIN).with_extension("py"), include_str!("gfxboard_pytest.py").to_owned())],
         };
         setup.add_pair("-p", PLUGIN);
@@ -39,7 +48,6 @@ impl Driver for Pytest {
             setup.add("--collect-only");
             return setup;
         }
-        setup.add_joined("--junitxml=", folder.results().join(REPORT));
         // What pytest captures from native code, such as a GPU fault's message, dies with it in a crash.
         setup.add("--capture=tee-sys");
         setup.add_pair("-o", "junit_logging=all");
@@ -51,7 +59,12 @@ impl Driver for Pytest {
     }
 
     fn read(&mut self, line: &str) -> Option<Sign> {
+        if line.contains(NO_PLUGIN) {
+            return Some(Sign::Began);
+        }
         match line.strip_prefix("gfxboard: ")?.split_once(' ')? {
+            ("session", "began") => Some(Sign::Began),
+            ("session", "gave up") => Some(Sign::GaveUp),
             ("started", name) => Some(Sign::Started(name.to_owned())),
             ("finished", item) => {
                 serde_json::from_str(item).ok().map(|ResultItem { test, status, .. }| Sign::Finished(test, status))
@@ -74,7 +87,7 @@ impl Driver for Pytest {
     }
 
     fn lack(&self, output: &str) -> Option<&'static str> {
-        if output.contains("Error importing plugin \"gfxboard_pytest\"") {
+        if output.contains(NO_PLUGIN) {
             Some("pytest cannot find the agent's plugin: let the command add to $PYTHONPATH, and not replace it")
         } else {
             output.contains("No module named pytest").then_some("pytest is missing")
