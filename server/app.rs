@@ -16,6 +16,7 @@ pub struct App {
     pub signatures: SignatureCache,
     pub fleet: Fleet,
     pub github: GitHub,
+    pub notifications: crate::notify::Options,
     /// The address by which users reach the server, where the `Host` header cannot tell.
     pub public_url: Option<WebLink>,
 }

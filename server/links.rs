@@ -48,6 +48,14 @@ pub fn job(id: JobId) -> String {
     format!("/jobs/{id}")
 }
 
+pub fn bisect(id: gfxboard::api::BisectId) -> String {
+    format!("/bisects/{id}")
+}
+
+pub fn destinations(name: &ProjectName) -> String {
+    format!("{}/destinations", project(name))
+}
+
 pub fn node(name: &NodeName) -> String {
     format!("/nodes/{name}")
 }

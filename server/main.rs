@@ -5,6 +5,8 @@
 mod access;
 mod api;
 mod app;
+mod background;
+mod bisect;
 mod cache;
 mod commands;
 mod error;
@@ -14,6 +16,7 @@ mod http;
 mod ingest;
 mod insight;
 mod links;
+mod notify;
 mod outbox;
 mod queue;
 mod store;

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use gfxboard::api::FileRole;
-use gfxboard::api::fleet::{MAX_LOG_CHUNK_BYTES, ResultQuery, Setback};
+use gfxboard::api::fleet::{MAX_LOG_CHUNK_BYTES, ResultQuery, SURVEY_FILE, Setback};
 use reqwest::StatusCode;
 use tokio::time::{sleep, timeout};
 use tracing::{debug, warn};
@@ -100,6 +100,9 @@ fn pack(docket: &Docket) -> Result<Parcel> {
     let mut parcel = Parcel::new()?;
     parcel.add_file(spool::REPORT, FileRole::Report, &docket.path(spool::REPORT))?;
     parcel.add_file(spool::LOG, FileRole::Attachment, &docket.path(spool::LOG))?;
+    if docket.path(SURVEY_FILE).exists() {
+        parcel.add_file(SURVEY_FILE, FileRole::Attachment, &docket.path(SURVEY_FILE))?;
+    }
     Ok(parcel)
 }
 

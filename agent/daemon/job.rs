@@ -6,7 +6,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
-use gfxboard::api::fleet::{Assignment, Release, ResultQuery, Setback};
+use gfxboard::api::fleet::{Assignment, Release, ResultQuery, SURVEY_FILE, Setback};
 use gfxboard::model::{Environment, Pair, RunState, Trust, Variant};
 use gfxboard::suite::Definition;
 use jiff::Timestamp;
@@ -91,8 +91,11 @@ impl Try<'_> {
             return Ok(Ending::release(Setback::Returned, evidence));
         }
         log.note(&format!("Fetching {}", source.commit))?;
-        let fetching = git::fetch(&daemon.cache, source, &definition.checkout, *trust);
+        let fetching = git::fetch(&daemon.cache, source, &assignment.pins, &definition.checkout, *trust);
         let Some(fetched) = stop.run_until_cancelled(fetching).await.transpose()? else { return Ok(stopped()) };
+        if stop.run_until_cancelled(self.survey(&fetched, &definition, log)).await.transpose()?.is_none() {
+            return Ok(stopped());
+        }
 
         // One fork's job could spoil a folder for the next, so untrusted work reuses only its own commit's.
         let commit = (*trust == Trust::Untrusted).then_some(&source.commit);
@@ -121,6 +124,16 @@ impl Try<'_> {
             return cut_short;
         }
         self.conclude(&worker, &fetched.commit, log).await
+    }
+
+    /// Leaves in the docket the survey that a bisection has asked for. Without one the probe's result still stands.
+    async fn survey(&self, fetched: &git::Fetched, definition: &Definition, log: &mut Log<'_>) -> Result<()> {
+        let Some(since) = &self.assignment.survey_since else { return Ok(()) };
+        log.note(&format!("Listing the commits since {since}"))?;
+        match git::survey(&self.daemon.cache, self.assignment, fetched, &definition.checkout, since).await {
+            Ok(survey) => Ok(self.docket.create(SURVEY_FILE)?.write_all(&serde_json::to_vec(&survey)?)?),
+            Err(error) => log.note(&format!("They cannot be listed: {error:#}")),
+        }
     }
 
     /// Follows the worker to its end, unless it returns a reason to stop it.

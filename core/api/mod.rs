@@ -1,19 +1,25 @@
 //! The JSON that the server, the agent and their users exchange.
 
+mod bisect;
 pub mod fleet;
 mod insight;
 mod jobs;
+mod notification;
 mod responses;
 mod summary;
 mod upload;
 mod verdict;
 pub mod views;
 
+pub use bisect::{Bisect, BisectId, BisectProbe, BisectRange, BisectRequest, BisectState};
 pub use insight::{
     Affected, Cause, CurrentFailure, Disagreement, FlakyTest, Gap, Nature, Onset, Sighting, Site, SkipReason, SlowTest,
     Tests,
 };
 pub use jobs::{GpuEvent, Job, JobRequest, JobTry, Node, Queue, RerunRequest};
+pub use notification::{
+    Destination, Event, Format, Incident, IncidentSighting, NewDestination, News, Notification, Route,
+};
 pub use responses::{File, HistoryItem, Matrix, MatrixCell, Page, Problem, Project, Run};
 pub use summary::{ResultItem, Summary};
 pub use upload::{FileRole, InvalidShard, InvalidUpload, Shard, UploadQuery};

@@ -1,10 +1,12 @@
 //! Pure decisions about runs: what changed, what is flaky, and whose fault a failure is.
 
+pub mod bisect;
 mod changes;
 mod comparison;
 mod correlation;
 mod finding;
 pub mod flakiness;
+pub mod incident;
 mod known_issue;
 mod signature;
 mod slowdown;

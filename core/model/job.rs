@@ -118,6 +118,19 @@ pub struct JobSpec {
     pub repeat: u16,
     /// What its node must have.
     pub labels: BTreeSet<NodeLabel>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub pins: Vec<Pin>,
+    /// Has the node list the commits that follow this one, for a bisection.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub survey_since: Option<CommitId>,
+}
+
+/// A submodule that a probe checks out at another commit than the project names.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Pin {
+    /// From the top of the checkout.
+    pub path: String,
+    pub commit: CommitId,
 }
 
 impl JobSpec {
@@ -137,6 +150,8 @@ impl JobSpec {
             tests: Vec::new(),
             repeat: 1,
             labels: BTreeSet::new(),
+            pins: Vec::new(),
+            survey_since: None,
         }
     }
 

@@ -16,7 +16,7 @@ mod variant;
 
 pub use dictionary::{Dictionary, Names};
 pub use hardware::Family;
-pub use job::{GitRef, JobId, JobSpec, JobState, NodeLabel, NodeName, Priority, Trust, TryEnd};
+pub use job::{GitRef, JobId, JobSpec, JobState, NodeLabel, NodeName, Pin, Priority, Trust, TryEnd};
 pub use label::{Branch, CommitId, InvalidLabel, ProjectName, SuiteName};
 pub use name_table::NameTable;
 pub use outcome::{Counts, FailureKind, Outcome, Status};

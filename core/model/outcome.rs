@@ -38,6 +38,11 @@ pub enum Outcome {
 }
 
 impl Outcome {
+    /// Whether any attempt failed.
+    pub fn has_failed(self) -> bool {
+        matches!(self, Self::Fail | Self::Flaky)
+    }
+
     /// Whether the test's body ran.
     pub fn executed(self) -> bool {
         !matches!(self, Self::Skip | Self::NotRun)

@@ -20,6 +20,9 @@ pub struct Plan {
     /// When nightly runs start, in UTC.
     #[serde(default = "small_hours")]
     pub nightly_at: Time,
+    /// How many bisections may start by themselves in 24 hours.
+    #[serde(default)]
+    pub bisects_per_day: u32,
     /// Required, so that an empty file does not stop all testing in silence.
     pub run: Vec<PlannedRun>,
     /// What the project's own CI uploads for each change, and its checks wait for.
@@ -33,7 +36,13 @@ fn small_hours() -> Time {
 
 impl Default for Plan {
     fn default() -> Self {
-        Self { branches: Vec::new(), nightly_at: small_hours(), run: Vec::new(), upload: Vec::new() }
+        Self {
+            branches: Vec::new(),
+            nightly_at: small_hours(),
+            bisects_per_day: 0,
+            run: Vec::new(),
+            upload: Vec::new(),
+        }
     }
 }
 

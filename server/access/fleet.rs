@@ -1,14 +1,16 @@
 //! Who may see jobs and nodes, who may change them, and who may stand for a node.
 
+use gfxboard::api::BisectId;
 use gfxboard::model::{JobId, NodeName};
 
 use super::{Caller, NEEDS_TOKEN, Secret, live_token};
 use crate::error::{Error, Result};
-use crate::store::Store;
+use crate::store::bisects::{self, Bisect};
 use crate::store::jobs::{self, Job};
 use crate::store::nodes::{self, Node};
-use crate::store::projects::{self, Project};
+use crate::store::projects::{self, Project, ProjectId};
 use crate::store::tokens::{Grant, Role, TokenId};
+use crate::store::{Connection, Store};
 
 /// A daemon's token.
 pub struct Agent {
@@ -38,14 +40,31 @@ pub struct Requester<'a> {
 impl Caller {
     pub async fn job(&self, store: &Store, id: JobId) -> Result<(Project, Job)> {
         let db = &mut store.read().await?;
-        if let Some(job) = jobs::get(db, id).await? {
-            let project = projects::get(db, job.project).await?;
+        let found = jobs::get(db, id).await?.map(|job| (job.project, job));
+        self.readable(db, found, format!("job {id}")).await
+    }
+
+    pub async fn bisect(&self, store: &Store, id: BisectId) -> Result<(Project, Bisect)> {
+        let db = &mut store.read().await?;
+        let found = bisects::get(db, id).await?.map(|bisect| (bisect.project, bisect));
+        self.readable(db, found, format!("bisection {id}")).await
+    }
+
+    /// A numbered thing with its project, if it exists and the caller may read that.
+    async fn readable<T>(
+        &self,
+        db: &mut Connection,
+        found: Option<(ProjectId, T)>,
+        name: String,
+    ) -> Result<(Project, T)> {
+        if let Some((project, thing)) = found {
+            let project = projects::get(db, project).await?;
             if self.may_read(&project) {
-                return Ok((project, job));
+                return Ok((project, thing));
             }
         }
         Err(self
-            .hidden(format!("there is no job {id} that this token may see; check the number and the token's project")))
+            .hidden(format!("there is no {name} that this token may see; check the number and the token's project")))
     }
 
     /// Nodes are never public, and a project's own are seen only by its readers.

@@ -2,7 +2,9 @@
 
 mod admin;
 mod agent;
+mod bisects;
 mod deliveries;
+mod destinations;
 mod export;
 mod fleet;
 mod github;
@@ -65,9 +67,11 @@ pub fn router() -> Router<Arc<App>> {
         .route("/v1/projects/{project}/slowdowns", get(insight::slowdowns))
         .route("/v1/causes", get(insight::causes))
         .route("/v1/projects/{project}/approvals/{commit}", post(github::approve))
+        .merge(bisects::router())
         .merge(deliveries::router())
         .merge(views::router())
         .merge(export::router())
+        .merge(destinations::router())
         .merge(fleet::router())
         .nest("/v1/agent", agent::router())
         .layer(RequestDecompressionLayer::new().pass_through_unaccepted(true))

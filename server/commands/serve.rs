@@ -43,9 +43,13 @@ pub struct Arguments {
     fleet: queue::Options,
     #[command(flatten)]
     github: github::Options,
+    #[command(flatten)]
+    notifications: crate::notify::Options,
 }
 
-pub async fn run(Arguments { location, listen, public_url, suites, fleet, github }: Arguments) -> Result<()> {
+pub async fn run(
+    Arguments { location, listen, public_url, suites, fleet, github, notifications }: Arguments,
+) -> Result<()> {
     // Each node holds two connections, and the usual soft limit is 1,024 files.
     let most = getrlimit(Resource::Nofile).maximum;
     setrlimit(Resource::Nofile, Rlimit { current: most, maximum: most }).ok();
@@ -74,10 +78,12 @@ pub async fn run(Arguments { location, listen, public_url, suites, fleet, github
         signatures: SignatureCache::default(),
         fleet,
         github,
+        notifications,
         public_url,
     });
     tokio::spawn(queue::run_loops(Arc::clone(&app)));
     tokio::spawn(github::run_reconciler(Arc::clone(&app), stopping.clone()));
+    tokio::spawn(crate::background::run(Arc::clone(&app), stopping.clone()));
     let courier = tokio::spawn(outbox::run_courier(Arc::clone(&app), stopping.clone()));
     let listener = listener.tap_io(|connection| {
         // Without this, an answer in two writes waits for the client's delayed acknowledgement.

@@ -10,7 +10,7 @@ use crate::store::projects::{self, Project};
 use crate::store::runs::{self, Run};
 
 /// Long enough for a weekly suite to start late.
-const FRESH_FOR: SignedDuration = SignedDuration::from_hours(8 * 24);
+pub const FRESH_FOR: SignedDuration = SignedDuration::from_hours(8 * 24);
 const MOST_BRANCHES: u32 = 200;
 
 #[derive(serde::Deserialize, Default)]

@@ -118,6 +118,7 @@ async fn write(
     index::admit(store, db, project, Arrival { run: &run, sets: &packed.sets, names: packed.names() }, &moved).await?;
     if context.purpose == Purpose::Branch {
         sightings::record(db, &run, block_in_place(|| signatures::sighted(&report))).await?;
+        crate::notify::run_arrived(db, project, &run).await?;
     }
     github::run_changed(db, project, &run.context).await?;
     Ok(run)

@@ -28,6 +28,8 @@ const KINDS: &[Kind] = &[
     Kind::of::<github::Publish>(),
     Kind::of::<github::Reconcile>(),
     Kind::of::<github::Review>(),
+    Kind::of::<crate::notify::Delivery>(),
+    Kind::of::<crate::notify::Review>(),
 ];
 
 pub trait Message: Serialize + DeserializeOwned + Send + 'static {

@@ -53,6 +53,8 @@ pub(super) async fn for_lease(app: &App, db: &mut Connection, lease: LeaseId) ->
         gpus: needs.gpus,
         tests: spec.tests.iter().flat_map(|test| test.parse()).collect(),
         repeat: spec.repeat,
+        pins: spec.pins,
+        survey_since: spec.survey_since,
         leave_out: schedule::blamed(&tries).into_iter().map(str::to_owned).collect(),
     })
 }

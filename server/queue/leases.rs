@@ -2,7 +2,7 @@
 
 use gfxboard::api::UploadQuery;
 use gfxboard::api::fleet::{LeaseId, LogReceipt, MAX_LOG_CHUNK_BYTES, MAX_SUSPECTS, Release, ResultQuery, Setback};
-use gfxboard::model::{Pair, TryEnd};
+use gfxboard::model::{Pair, Pin, TryEnd};
 use jiff::Timestamp;
 
 use super::end::{self, Failure};
@@ -70,6 +70,10 @@ pub async fn result(app: &App, lease: &Lease, result: ResultQuery) -> Result<(Pr
     let (_, job) = end::with_job(db, lease.id).await?;
     let ResultQuery { arch, tag, mut env, committed_at, parent, ran_at } = result;
     env.push(Pair { key: NODE_FACT.to_owned(), value: lease.node.to_string() });
+    // The run's commit alone would misstate what was tested.
+    let pinned =
+        |(number, pin): (u32, &Pin)| Pair { key: format!("rev.submodule.{number}"), value: pin.commit.to_string() };
+    env.extend((1..).zip(&job.spec.pins).map(pinned));
     let query = UploadQuery { arch, tag, env, committed_at, parents: parent, ran_at, ..submit::run_query(&job.spec) };
     let mut context = query.context(Timestamp::now()).map_err(Error::invalid)?;
     // A node's slow clock must not make a new result look stale.

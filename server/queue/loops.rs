@@ -9,12 +9,11 @@ use tokio::time::sleep;
 use super::sweep::Sweeper;
 use super::watch;
 use crate::app::App;
-use crate::error::{Error, Result};
+use crate::background::survive;
 
 /// The longest that an idle agent waits to hear of a job that came with no nudge, as from another server.
 const QUEUE_POLL: Duration = Duration::from_millis(50);
 const WATCH_POLL: Duration = Duration::from_secs(1);
-const PAUSE_AFTER_ERROR: Duration = Duration::from_secs(1);
 
 /// Returns when the server stops.
 pub async fn run_loops(app: Arc<App>) {
@@ -41,13 +40,4 @@ pub async fn run_loops(app: Arc<App>) {
         }
     };
     fleet.stopping.run_until_cancelled(Box::pin(async { tokio::join!(dispatching, sweeping, watching) })).await;
-}
-
-async fn survive(task: &str, outcome: Result<()>) {
-    match outcome {
-        Ok(()) => return,
-        Err(Error::Internal(cause)) => tracing::error!("cannot {task}: {cause:#}"),
-        Err(refusal) => tracing::error!("cannot {task}: {refusal}"),
-    }
-    sleep(PAUSE_AFTER_ERROR).await;
 }

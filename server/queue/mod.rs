@@ -22,7 +22,7 @@ pub use dispatch::{Fleet, claim};
 pub use end::{admit_result, cancel, finish};
 pub use loops::run_loops;
 pub use options::Options;
-pub use submit::{NewJob, enqueue, feasibility, variants};
+pub use submit::{NewJob, check, enqueue, feasibility, nodes_with_room, variants, withdraw};
 
 /// An agent's text as it is stored: of bounded length, and without the NUL that PostgreSQL refuses.
 fn storable(text: &str) -> String {

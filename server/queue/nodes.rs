@@ -62,7 +62,7 @@ pub async fn register(app: &App, agent: &Agent, mut registration: Registration) 
         )));
     }
     nodes::register(&mut db, &registration, agent.token, &session, now).await?;
-    note_health(&mut db, name, &before.map(|node| node.gpus).unwrap_or_default(), &registration.gpus, now).await?;
+    note_health(app, &mut db, name, &before.map(|node| node.gpus).unwrap_or_default(), &registration.gpus, now).await?;
     let open = leases::open(&mut db, Some(name)).await?;
     db.commit().await?;
 
@@ -80,7 +80,7 @@ pub async fn heartbeat(app: &App, agent: &Agent, mut heartbeat: Heartbeat) -> Re
     let node = in_session(&mut db, agent, &heartbeat.session).await?;
     let now = Timestamp::now();
     nodes::note_heartbeat(&mut db, &node.name, &heartbeat, now).await?;
-    note_health(&mut db, &node.name, &node.gpus, &heartbeat.gpus, now).await?;
+    note_health(app, &mut db, &node.name, &node.gpus, &heartbeat.gpus, now).await?;
     let held =
         if heartbeat.holding.is_empty() { Vec::new() } else { leases::with_ids(&mut db, &heartbeat.holding).await? };
     db.commit().await?;
@@ -124,19 +124,22 @@ fn check_report(gpus: &mut [Gpu], holding: &[LeaseId]) -> Result<()> {
 
 /// Records each quarantine and each return to service.
 async fn note_health(
+    app: &App,
     db: &mut Connection,
     node: &NodeName,
     before: &[Gpu],
     after: &[Gpu],
     now: Timestamp,
 ) -> Result<()> {
+    let mut quarantined = Vec::new();
     for gpu in after {
         let was_healthy = before.iter().find(|old| old.id == gpu.id).is_none_or(|old| old.health == Health::Healthy);
         if was_healthy != (gpu.health == Health::Healthy) {
             nodes::add_event(db, node, gpu, now).await?;
+            quarantined.extend(was_healthy.then_some(gpu));
         }
     }
-    Ok(())
+    if quarantined.is_empty() { Ok(()) } else { crate::notify::quarantined(app, db, node, &quarantined, now).await }
 }
 
 fn unknown_session() -> Error {

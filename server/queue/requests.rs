@@ -88,7 +88,7 @@ pub async fn probe_of(db: &mut crate::store::Connection, Run { id, context, .. }
     let probe = JobSpec::new(context.suite.clone(), context.variant.clone(), context.commit.clone(), trust);
     Ok(match jobs::that_made(db, *id).await? {
         Some(Job { spec, .. }) => {
-            JobSpec { reference: spec.reference, trust: spec.trust, labels: spec.labels, ..probe }
+            JobSpec { reference: spec.reference, trust: spec.trust, labels: spec.labels, pins: spec.pins, ..probe }
         }
         None => probe,
     })

@@ -1,7 +1,7 @@
 //! Puts jobs into the queue.
 
 use gfxboard::api::UploadQuery;
-use gfxboard::model::{Arch, Environment, JobSpec, Priority, Purpose, SuiteName, Tags, Variant};
+use gfxboard::model::{Arch, Environment, JobId, JobSpec, Priority, Purpose, SuiteName, Tags, Variant};
 use gfxboard::schedule::{self, Demand, Needs, Obstacle};
 use gfxboard::suite::{Catalog, Definition};
 use jiff::Timestamp;
@@ -10,8 +10,9 @@ use super::end;
 use crate::app::App;
 use crate::error::{Error, Result};
 use crate::store::jobs::{self, Job};
+use crate::store::nodes::{self, Node};
 use crate::store::projects::{self, Project};
-use crate::store::{Connection, nodes};
+use crate::store::{Connection, leases};
 
 const MAX_WAITING_PER_PROJECT: u32 = 5000;
 const MAX_ARCHS: usize = 64;
@@ -66,6 +67,38 @@ pub async fn feasibility(
     Ok(obstacle
         .filter(|obstacle| obstacle.is_lasting())
         .map_or(Ok(()), |lasting| Err(Obstacle::explain(lasting, &needs))))
+}
+
+/// Refuses a job that [`enqueue`] would refuse whatever the queue holds.
+pub fn check(app: &App, project: &Project, spec: &JobSpec) -> Result<()> {
+    resolve(app, project, &mut spec.clone()).map(drop)
+}
+
+/// About how many nodes could start the job now, but for the caller's own jobs.
+pub async fn nodes_with_room(
+    app: &App,
+    db: &mut Connection,
+    project: &Project,
+    spec: &JobSpec,
+    own: &[JobId],
+) -> Result<usize> {
+    let (needs, now) = (resolve(app, project, &mut spec.clone())?, Timestamp::now());
+    let mut others = leases::open(db, None).await?;
+    others.retain(|lease| !own.contains(&lease.job));
+    let has_room = |node: &&Node| {
+        let gpus = node.gpus.iter().filter(|gpu| gpu.arch == needs.arch).count();
+        others.iter().filter(|lease| lease.node == node.name).count() < gpus.checked_div(needs.gpus.into()).unwrap_or(1)
+            && app.fleet.obstacle(&needs, std::slice::from_ref(node), now).is_none()
+    };
+    Ok(nodes::all(db).await?.iter().filter(has_room).count())
+}
+
+/// Cancels a job that is no longer wanted, unless it has ended. The caller holds the project's lock.
+pub async fn withdraw(app: &App, db: &mut Connection, job: JobId, reason: &str) -> Result<()> {
+    match jobs::get(db, job).await?.filter(|job| job.state.is_live()) {
+        Some(job) => end::cancel(app, db, &job, reason).await,
+        None => Ok(()),
+    }
 }
 
 /// Cancels the live jobs of a pull request, but for those that `keep` wants. It takes the project's lock.

@@ -3,6 +3,7 @@
 use anyhow::Result;
 use gfxboard::api::fleet::LeaseId;
 use gfxboard::model::{JobId, NodeName, TryEnd};
+use gfxboard::schedule::Needs;
 use gfxboard::schedule::Try;
 use jiff::Timestamp;
 
@@ -105,4 +106,11 @@ pub async fn stop_open(db: &mut Connection, job: JobId) -> Result<()> {
 
 pub async fn reopen(db: &mut Connection, id: LeaseId) -> Result<()> {
     sql("UPDATE leases SET ending = NULL, message = '' WHERE id = $1").bind(id).execute(db).await
+}
+
+/// What the jobs that a node has taken since a time asked of it.
+pub async fn needs_met_by(db: &mut Connection, node: &NodeName, since: Timestamp) -> Result<Vec<Needs>> {
+    let needs =
+        sql("SELECT DISTINCT needs FROM leases JOIN jobs ON jobs.id = job_id WHERE node = $1 AND granted_at > $2");
+    Ok(needs.bind(node).bind(since).all::<Json<_>>(db).await?.into_iter().map(|needs| needs.0).collect())
 }

@@ -5,6 +5,7 @@ use gfxboard::model::{Branch, CommitId, RunId};
 
 use super::Connection;
 use super::column::{FromRow, Row};
+use super::projects::ProjectId;
 use super::runs::{Filing, Place};
 use super::sql::{Statement, sql};
 use super::suites::VariantId;
@@ -131,6 +132,22 @@ pub async fn all_baselines(db: &mut Connection) -> Result<Vec<RunId>> {
     sql("SELECT id FROM runs WHERE")
         .push_text(Fit::Baseline.condition())
         .push_text("ORDER BY variant_id, position, id")
+        .all(db)
+        .await
+}
+
+/// A variant's branch runs at any of the commits.
+pub async fn at_commits(
+    db: &mut Connection,
+    project: ProjectId,
+    variant: VariantId,
+    commits: &[&CommitId],
+) -> Result<Vec<RunId>> {
+    sql("SELECT id FROM runs WHERE purpose = 'branch' AND project_id = $1 AND variant_id = $2 AND commit_id IN")
+        .bind(project)
+        .bind(variant)
+        .push_list(commits)
+        .push("ORDER BY id DESC LIMIT $_", REACH)
         .all(db)
         .await
 }

@@ -3,13 +3,16 @@
 //! Functions take a [`Connection`], so that a use case decides what happens in one transaction.
 
 pub mod acceptances;
+pub mod bisects;
 mod column;
 pub mod commits;
 mod database;
 pub mod declarations;
 mod derived;
+pub mod destinations;
 pub mod dictionary;
 pub mod github;
+pub mod incidents;
 pub mod jobs;
 pub mod leases;
 pub mod lineage;

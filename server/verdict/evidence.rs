@@ -35,6 +35,15 @@ impl Judgement {
         }
     }
 
+    /// Whether the suite has, or has had, a test of this name.
+    pub fn is_test(&self, name: &str) -> bool {
+        self.outcomes.names(&self.dictionary).find(name).is_some()
+    }
+
+    pub fn status(&self, test: &str) -> Option<Status> {
+        self.outcomes.sets.status(self.outcomes.names(&self.dictionary).find(test)?)
+    }
+
     /// The most pressing first. Their links are paths, unless they lead to another site.
     pub async fn findings(
         &self,

@@ -18,6 +18,8 @@ pub enum Tab {
     KnownIssues,
     Runs,
     Compare,
+    Bisections,
+    Notifications,
     Queue,
     Nodes,
     Deliveries,
@@ -38,6 +40,8 @@ impl Tab {
             Self::KnownIssues => ("Known issues", "/known-issues"),
             Self::Runs => ("Runs", "/runs"),
             Self::Compare => ("Compare", "/compare"),
+            Self::Bisections => ("Bisections", "/bisects"),
+            Self::Notifications => ("Notifications", "/destinations"),
             Self::Queue => ("Queue", "/queue"),
             Self::Nodes => ("Nodes", "/nodes"),
             Self::Deliveries => ("Deliveries", "/deliveries"),
@@ -91,9 +95,11 @@ impl Frame {
 
     pub fn project_menu(&self) -> Vec<MenuItem> {
         use Tab::{Compare, Failures, Flaky, Gaps, KnownIssues, Queue, Runs, Settings, Slowdowns, Status, Timeline};
-        let tabs = [Status, Timeline, Failures, Flaky, Gaps, Slowdowns, KnownIssues, Runs, Compare, Queue];
+        let tabs =
+            [Status, Timeline, Failures, Flaky, Gaps, Slowdowns, KnownIssues, Runs, Compare, Tab::Bisections, Queue];
         let prefix = self.project.as_ref().map(|project| links::project(&project.name)).unwrap_or_default();
-        menu(&prefix, tabs.into_iter().chain(self.is_maintainer().then_some(Settings)), self.tab)
+        let maintained = [Tab::Notifications, Settings].into_iter().filter(|_| self.is_maintainer());
+        menu(&prefix, tabs.into_iter().chain(maintained), self.tab)
     }
 }
 

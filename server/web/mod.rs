@@ -1,9 +1,11 @@
 //! The dashboard's pages.
 
 mod badge;
+mod bisects;
 mod chart;
 mod compare;
 mod deliveries;
+mod destinations;
 mod errors;
 mod filter;
 mod fleet;
@@ -77,6 +79,8 @@ pub fn router(app: Arc<App>) -> Router<Arc<App>> {
         .route("/assets/page.js", asset("text/javascript; charset=utf-8", include_str!("assets/page.js")))
         .route("/assets/icon.svg", asset("image/svg+xml", include_str!("assets/icon.svg")))
         .merge(deliveries::router())
+        .merge(bisects::router())
+        .merge(destinations::router())
         .merge(fleet::router())
         .fallback(async || {
             Error::NotFound("there is no page at this address; start again from the overview".to_owned())

@@ -85,10 +85,6 @@ impl TestPage {
     }
 }
 
-fn is_troubled(outcome: Outcome) -> bool {
-    matches!(outcome, Outcome::Fail | Outcome::Flaky)
-}
-
 /// Whether even the newest of a variant's runs is too old to speak for the present.
 fn is_stale(strip: &Strip) -> bool {
     strip.iter().all(|(entry, _)| matrix::is_stale(entry.ran_at))
@@ -101,7 +97,7 @@ fn record(strip: &Strip) -> String {
         .filter_map(|(_, status)| status.map(Status::outcome))
         .filter(|outcome| outcome.executed())
         .collect();
-    match (executed.iter().filter(|&&outcome| is_troubled(outcome)).count(), executed.len()) {
+    match (executed.iter().filter(|outcome| outcome.has_failed()).count(), executed.len()) {
         (_, 0) => "did not execute".to_owned(),
         (failed, executed) => format!("failed in {failed} of {executed}"),
     }

@@ -20,12 +20,14 @@ macro_rules! on_both_databases {
 mod access;
 mod agent_run;
 mod agent_upload;
+mod bisect;
 mod browser;
 mod daemons;
 mod github;
 mod harness;
 mod history;
 mod insight;
+mod notify;
 mod pages;
 mod provenance;
 mod queue;

@@ -6,21 +6,22 @@
 mod checkout;
 mod mirror;
 mod submodules;
+mod survey;
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
 pub use checkout::check_out;
 use gfxboard::api::fleet::Source;
-use gfxboard::model::{CommitId, Trust};
+use gfxboard::model::{CommitId, Pin, Trust};
 use gfxboard::suite::CheckoutRules;
 use mirror::Mirror;
 use serde::{Deserialize, Serialize};
+pub use survey::survey;
 
-use super::cache::{Cache, Entry};
+use super::cache::Cache;
 use super::tool::{self, Variables};
 use crate::provenance::git::{Checkout, Commit};
 
@@ -41,24 +42,38 @@ pub struct Fetched {
     pub commit: Commit,
     /// Each after the one that holds it.
     pub trees: Vec<Tree>,
-    _mirrors: Vec<Arc<Entry>>,
+    /// One for each tree. They stay in the cache while they are held.
+    mirrors: Vec<Mirror>,
 }
 
 /// Brings a commit, and the submodules that the rules want, into the cache.
-pub async fn fetch(cache: &Cache, source: &Source, rules: &CheckoutRules, trust: Trust) -> Result<Fetched> {
+pub async fn fetch(
+    cache: &Cache,
+    source: &Source,
+    pins: &[Pin],
+    rules: &CheckoutRules,
+    trust: Trust,
+) -> Result<Fetched> {
     let (mut trees, mut mirrors) = (Vec::<Tree>::new(), Vec::new());
     let mut wanted = vec![(String::new(), source.clone())];
     while let Some((place, Source { repository, commit, reference })) = wanted.pop() {
         ensure!(trees.len() < MAX_TREES, "there are more than {MAX_TREES} submodules; choose some in `[checkout]`");
+        let commit = pins.iter().find(|pin| pin.path == place).map_or(commit, |pin| pin.commit.clone());
         let mirror = Mirror::open(cache, trust, repository, rules.depth, &commit).await?;
         let fetching = mirror.fetch(&commit, reference.as_deref());
         fetching.await.with_context(|| format!("cannot fetch {commit} from {}", mirror.address))?;
         wanted.extend(submodules::wanted(&mirror, &commit, &place, rules, trust).await?);
         trees.push(Tree { place, mirror: mirror.folder.path.clone(), commit });
-        mirrors.push(mirror.folder);
+        mirrors.push(mirror);
+    }
+    for Pin { path, .. } in pins {
+        ensure!(
+            trees.iter().any(|tree| tree.place == *path),
+            "the job moves the submodule {path}, which is not checked out"
+        );
     }
     let commit = Checkout::new(&trees[0].mirror).commit(source.commit.as_str()).await?;
-    Ok(Fetched { commit, trees, _mirrors: mirrors })
+    Ok(Fetched { commit, trees, mirrors })
 }
 
 /// Runs git on the repository in `git_dir`, from the folder that holds that.

@@ -10,7 +10,7 @@ use serde_with::{DeserializeFromStr, SerializeDisplay};
 use uuid::Uuid;
 
 use super::SessionId;
-use crate::model::{Arch, CommitId, JobId, Pair, ProjectName, Purpose, SuiteName, Trust, Variant};
+use crate::model::{Arch, CommitId, JobId, Pair, Pin, ProjectName, Purpose, SuiteName, Trust, Variant};
 use crate::suite::Pattern;
 
 pub const MAX_LOG_CHUNK_BYTES: usize = 256 << 10;
@@ -78,6 +78,10 @@ pub struct Assignment {
     pub repeat: u16,
     /// The exact names of tests that wedged a GPU in two earlier tries. They are not run, and are reported as failed.
     pub leave_out: Vec<String>,
+    /// Submodules to check out at other commits than the project names.
+    pub pins: Vec<Pin>,
+    /// Asks for a [`Survey`](super::Survey) from this commit on, of the project or else of the last pin's submodule.
+    pub survey_since: Option<CommitId>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

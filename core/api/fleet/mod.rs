@@ -26,6 +26,7 @@
 
 mod lease;
 mod node;
+mod survey;
 
 pub use lease::{
     Assignment, Claim, HelperFile, LeaseId, LogQuery, LogReceipt, MAX_ANCESTORS, MAX_LOG_CHUNK_BYTES, MAX_SUSPECTS,
@@ -34,6 +35,7 @@ pub use lease::{
 pub use node::{
     Abilities, EmulatorOffer, Gpu, Health, Heartbeat, Orders, Registration, SessionId, SuiteOffer, Timings, Welcome,
 };
+pub use survey::{Bump, MAX_SURVEYED, SURVEY_FILE, Survey, Surveyed};
 
 /// Rises with each change that the other side could misread. New fields that can be ignored do not raise it.
 pub const PROTOCOL: u32 = 1;

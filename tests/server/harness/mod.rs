@@ -7,6 +7,7 @@ mod daemon;
 mod git;
 pub mod github;
 mod gpus;
+mod receiver;
 mod reports;
 mod wait;
 
@@ -16,5 +17,6 @@ pub use browser::Browser;
 pub use daemon::Daemon;
 pub use git::Repository;
 pub use gpus::{FakeGpus, write_script};
+pub use receiver::Receiver;
 pub use reports::{commit, gtest_xml, letters, sum};
 pub use wait::eventually;

@@ -3,7 +3,7 @@
 mod access;
 mod baselines;
 mod claims;
-mod node;
+pub mod node;
 mod setbacks;
 mod triggers;
 

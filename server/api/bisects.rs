@@ -1,0 +1,64 @@
+//! Bisections.
+
+use std::sync::Arc;
+
+use axum::extract::State;
+use axum::http::StatusCode;
+use axum::routing::{get, post};
+use axum::{Json, Router};
+use gfxboard::api::{Bisect, BisectId, BisectRequest, Page};
+
+use crate::access::Caller;
+use crate::app::App;
+use crate::bisect::{self, Started, view};
+use crate::error::Result;
+use crate::http::AppState;
+use crate::http::extract::{Body, Here, InProject, InRun, Path, Query};
+
+pub fn router() -> Router<Arc<App>> {
+    Router::new()
+        .route("/v1/runs/{run}/bisect", post(start))
+        .route("/v1/projects/{project}/bisects", get(list))
+        .route("/v1/bisects/{bisect}", get(show))
+        .route("/v1/bisects/{bisect}/cancel", post(cancel))
+}
+
+fn located(here: &Here, bisect: Bisect) -> Bisect {
+    Bisect { url: here.absolute(&bisect.url), ..bisect }
+}
+
+async fn start(
+    State(app): AppState,
+    caller: Caller,
+    here: Here,
+    InRun(project, run): InRun,
+    Body(BisectRequest { test }): Body<BisectRequest>,
+) -> Result<(StatusCode, Json<Bisect>)> {
+    let (status, bisect) = match bisect::on_request(&app, caller.requester(&project)?, run, &test).await? {
+        Started::Now(bisect) => (StatusCode::CREATED, bisect),
+        Started::Earlier(bisect) => (StatusCode::OK, bisect),
+    };
+    Ok((status, Json(located(&here, view::describe(&project, bisect)))))
+}
+
+async fn list(
+    State(app): AppState,
+    here: Here,
+    InProject(project): InProject,
+    Query(query): Query<view::Query>,
+) -> Result<Json<Page<Bisect>>> {
+    let slice = view::list(&app.store, &project, &query).await?;
+    let items = slice.items.into_iter().map(|bisect| located(&here, bisect)).collect();
+    Ok(Json(Page { items, next: slice.next.map(|cursor| here.absolute(&here.at_cursor(cursor))) }))
+}
+
+async fn show(State(app): AppState, caller: Caller, here: Here, Path(id): Path<BisectId>) -> Result<Json<Bisect>> {
+    let (project, bisect) = caller.bisect(&app.store, id).await?;
+    Ok(Json(located(&here, view::describe(&project, bisect))))
+}
+
+async fn cancel(State(app): AppState, caller: Caller, here: Here, Path(id): Path<BisectId>) -> Result<Json<Bisect>> {
+    let (project, _) = caller.bisect(&app.store, id).await?;
+    bisect::cancel(&app, caller.requester(&project)?, id).await?;
+    show(State(app), caller, here, Path(id)).await
+}

@@ -1,0 +1,42 @@
+//! Work that no request asks for. Every server runs all of it, and the database lets each thing happen once.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use tokio::time::sleep;
+use tokio_util::sync::CancellationToken;
+
+use crate::app::App;
+use crate::error::{Error, Result};
+use crate::{bisect, notify};
+
+const BISECT_POLL: Duration = Duration::from_millis(100);
+const PAUSE_AFTER_ERROR: Duration = Duration::from_secs(1);
+
+/// Returns when the server stops.
+pub async fn run(app: Arc<App>, stopping: CancellationToken) {
+    let bisecting = async {
+        loop {
+            survive("go on with a bisection", bisect::step(&app).await).await;
+            sleep(BISECT_POLL).await;
+        }
+    };
+    let patrolling = async {
+        loop {
+            survive("look for stale archs and expiring issues", notify::step(&app, Timestamp::now()).await).await;
+            sleep(app.notifications.notify_delay.duration()).await;
+        }
+    };
+    stopping.run_until_cancelled(Box::pin(async { tokio::join!(bisecting, patrolling) })).await;
+}
+
+/// Logs a step's error, and pauses so that a lasting one cannot fill the log.
+pub async fn survive(task: &str, outcome: Result<()>) {
+    match outcome {
+        Ok(()) => return,
+        Err(Error::Internal(cause)) => tracing::error!("cannot {task}: {cause:#}"),
+        Err(refusal) => tracing::error!("cannot {task}: {refusal}"),
+    }
+    sleep(PAUSE_AFTER_ERROR).await;
+}

@@ -1,0 +1,109 @@
+//! A bisection's progress, a project's bisections, and the button that starts one.
+
+use std::sync::Arc;
+
+use askama::Template;
+use askama_web::WebTemplate;
+use axum::Router;
+use axum::extract::State;
+use axum::response::Redirect;
+use axum::routing::{get, post};
+use gfxboard::api::{Bisect, BisectId, BisectProbe, BisectRequest, BisectState};
+use gfxboard::judge::bisect::Observation;
+
+use super::look::{Look, look};
+use super::{Frame, Tab, words};
+use crate::access::Caller;
+use crate::app::App;
+use crate::bisect::{self, view};
+use crate::error::Result;
+use crate::http::AppState;
+use crate::http::body::FormBody;
+use crate::http::extract::{Here, InProject, InRun, Path, Query};
+use crate::links;
+use crate::store::projects::Project;
+
+const RELOAD_SECONDS: u32 = 5;
+
+pub fn router() -> Router<Arc<App>> {
+    Router::new()
+        .route("/runs/{run}/bisect", post(start))
+        .route("/p/{project}/bisects", get(list))
+        .route("/bisects/{bisect}", get(page))
+        .route("/bisects/{bisect}/cancel", post(cancel))
+}
+
+#[derive(Template, WebTemplate)]
+#[template(path = "bisect.html")]
+struct BisectPage {
+    frame: Frame,
+    project: Project,
+    bisect: Bisect,
+}
+
+#[derive(Template, WebTemplate)]
+#[template(path = "bisects.html")]
+struct ListPage {
+    frame: Frame,
+    bisects: Vec<Bisect>,
+    next: Option<String>,
+}
+
+fn state_look(bisect: &Bisect) -> Look {
+    match bisect.state {
+        BisectState::Running => look("expected", "▶", "running"),
+        BisectState::Found => look("bad", "◎", "culprit found"),
+        BisectState::Narrowed => look("doubt", "◎", "narrowed down"),
+        BisectState::EnvironmentChanged => look("doubt", "!", "environment changed"),
+        BisectState::NotReproduced => look("flaky", "≈", "not reproduced"),
+        BisectState::Inconclusive => look("doubt", "?", "inconclusive"),
+        BisectState::Cancelled => look("idle", "⊘", "cancelled"),
+    }
+}
+
+impl BisectPage {
+    fn probe_look(&self, probe: &BisectProbe) -> Look {
+        match probe.result {
+            None if self.bisect.ended_at.is_none() => look("idle", "◷", "awaited"),
+            None => look("idle", "⊘", "dropped"),
+            Some(Observation::Untestable) => look("doubt", "–", "untestable"),
+            Some(Observation::Ran { failed: 0, .. }) => look("good", "✓", "passes").on(&self.bisect.variant),
+            Some(Observation::Ran { .. }) => look("bad", "✕", "fails"),
+        }
+    }
+}
+
+async fn page(State(app): AppState, caller: Caller, Path(id): Path<BisectId>) -> Result<BisectPage> {
+    let (project, bisect) = caller.bisect(&app.store, id).await?;
+    let frame =
+        Frame::about(caller, &project).at(Tab::Bisections).live(bisect.ended_at.is_none().then_some(RELOAD_SECONDS));
+    Ok(BisectPage { frame, bisect: view::describe(&project, bisect), project })
+}
+
+async fn list(
+    State(app): AppState,
+    caller: Caller,
+    here: Here,
+    InProject(project): InProject,
+    Query(query): Query<view::Query>,
+) -> Result<ListPage> {
+    let slice = view::list(&app.store, &project, &query).await?;
+    let next = slice.next.map(|cursor| here.at_cursor(cursor));
+    Ok(ListPage { frame: Frame::about(caller, &project).at(Tab::Bisections), bisects: slice.items, next })
+}
+
+async fn start(
+    State(app): AppState,
+    caller: Caller,
+    InRun(project, run): InRun,
+    FormBody(BisectRequest { test }): FormBody<BisectRequest>,
+) -> Result<Redirect> {
+    let started = bisect::on_request(&app, caller.requester(&project)?, run, &test).await?;
+    Ok(Redirect::to(&links::bisect(started.id())))
+}
+
+async fn cancel(State(app): AppState, caller: Caller, Path(id): Path<BisectId>) -> Result<Redirect> {
+    let (project, _) = caller.bisect(&app.store, id).await?;
+    bisect::cancel(&app, caller.requester(&project)?, id).await?;
+    Ok(Redirect::to(&links::bisect(id)))
+}
