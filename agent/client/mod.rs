@@ -87,6 +87,13 @@ impl Client {
         Ok(self.call(|| request().multipart(parcel.form())).await?)
     }
 
+    /// Reads something of a project's.
+    pub async fn ask<T: DeserializeOwned>(&self, project: &ProjectName, path: &str) -> Result<T> {
+        let (address, token) =
+            (self.address(&format!("projects/{project}/{path}")), self.workflow_token(project).await?);
+        Ok(self.call(|| self.http.get(&address).headers(token.clone())).await?)
+    }
+
     /// The header with a fresh OIDC token, or none if a token was given.
     async fn workflow_token(&self, project: &ProjectName) -> Result<HeaderMap> {
         let Some(actions) = &self.actions else { return Ok(HeaderMap::new()) };

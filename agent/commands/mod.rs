@@ -3,12 +3,14 @@
 mod daemon;
 mod diff;
 mod doctor;
+mod history;
 mod inspect;
 mod local;
 mod publish;
 mod run;
 mod suites;
 mod upload;
+mod verdict;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -32,6 +34,10 @@ pub enum Command {
     Doctor(doctor::Arguments),
     /// Take jobs from a server and run them on this node, until stopped
     Daemon(Box<daemon::Arguments>),
+    /// Print one test's history on every arch
+    History(history::Arguments),
+    /// Print a commit's verdict, or wait for it
+    Verdict(verdict::Arguments),
     #[command(name = keeper::SUBCOMMAND, hide = true)]
     Keep,
     #[command(name = worker::SUBCOMMAND, hide = true)]
@@ -48,6 +54,8 @@ impl Command {
             Self::Suites(arguments) => suites::run(arguments),
             Self::Doctor(arguments) => doctor::run(arguments).await,
             Self::Daemon(arguments) => daemon::run(*arguments).await,
+            Self::History(arguments) => history::run(arguments).await,
+            Self::Verdict(arguments) => verdict::run(arguments).await,
             Self::Keep => keeper::run().await,
             Self::Work { exchange } => worker::run(&exchange).await,
         }

@@ -115,6 +115,14 @@ impl Provenance {
     }
 }
 
+/// The commit that git takes a revision for or, failing that, the revision itself if it is an id.
+pub async fn resolve(revision: &str, folder: &Path) -> Result<CommitId> {
+    match Checkout::new(folder).commit(revision).await {
+        Ok(commit) => Ok(commit.id),
+        Err(cause) => revision.parse().with_context(|| format!("git cannot resolve it ({cause})")),
+    }
+}
+
 async fn subject(
     options: &Options,
     checkout: &Checkout<'_>,

@@ -1,16 +1,18 @@
 //! Bisections, as users ask for them and see them.
 
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString};
 
 use super::fleet::Surveyed;
 use crate::judge::Shift;
 use crate::judge::bisect::Observation;
+use crate::model::TimeSchema;
 use crate::model::{CommitId, JobId, ProjectName, RunId, SuiteName, Variant};
 
 /// A bisection's number on one server.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct BisectId(pub i64);
 
 impl std::fmt::Display for BisectId {
@@ -19,13 +21,13 @@ impl std::fmt::Display for BisectId {
     }
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct BisectRequest {
     pub test: String,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, Display, EnumString)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, Display, EnumString, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum BisectState {
@@ -41,7 +43,7 @@ pub enum BisectState {
     Cancelled,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Bisect {
     pub id: BisectId,
     /// Its page.
@@ -62,13 +64,15 @@ pub struct Bisect {
     /// The run in which the test began to fail.
     pub first_bad: RunId,
     pub requested_by: String,
+    #[schemars(with = "TimeSchema")]
     pub started_at: Timestamp,
+    #[schemars(with = "Option<TimeSchema>")]
     pub ended_at: Option<Timestamp>,
     pub ranges: Vec<BisectRange>,
 }
 
 /// One search between two commits. A bisection makes another to look further back, or inside a submodule.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct BisectRange {
     pub submodule: Option<String>,
     pub good: CommitId,
@@ -81,7 +85,7 @@ pub struct BisectRange {
     pub probes: Vec<BisectProbe>,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct BisectProbe {
     pub commit: CommitId,
     /// Null for a branch run that was there already.

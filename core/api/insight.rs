@@ -1,5 +1,6 @@
 //! Views across a project's variants and history.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::RunRef;
@@ -8,7 +9,7 @@ use crate::judge::{Correlation, Shift, Signature, Slowdown, Spread};
 use crate::model::{ProjectName, RunId, Status, SuiteName, Variant};
 
 /// One suite on one variant, as of one run.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Site {
     pub suite: SuiteName,
     #[serde(flatten)]
@@ -17,13 +18,13 @@ pub struct Site {
 }
 
 /// Some tests: how many, and the first of their names.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Tests {
     pub count: u64,
     pub names: Vec<String>,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct FlakyTest {
     pub test: String,
     #[serde(flatten)]
@@ -35,7 +36,7 @@ pub struct FlakyTest {
 }
 
 /// A test that fails in its variant's latest run.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct CurrentFailure {
     pub test: String,
     #[serde(flatten)]
@@ -51,7 +52,7 @@ pub struct CurrentFailure {
 }
 
 /// Where a failure began.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Onset {
     pub first_bad: RunRef,
     /// Null if the test did not execute in the run before.
@@ -61,7 +62,7 @@ pub struct Onset {
 }
 
 /// What a variant leaves untested.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Gap {
     #[serde(flatten)]
     pub site: Site,
@@ -78,7 +79,7 @@ pub struct Gap {
 }
 
 /// A test that fails on just one of an emulator and its hardware.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Disagreement {
     pub test: String,
     pub emulator: Site,
@@ -86,7 +87,7 @@ pub struct Disagreement {
     pub fails_on_hardware: bool,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct SlowTest {
     pub test: String,
     #[serde(flatten)]
@@ -95,7 +96,7 @@ pub struct SlowTest {
     pub slowdown: Slowdown,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct SkipReason {
     /// Empty if the tests gave none.
     pub reason: String,
@@ -103,7 +104,7 @@ pub struct SkipReason {
 }
 
 /// One cause of current failures, wherever they are.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Cause {
     #[serde(flatten)]
     pub nature: Nature,
@@ -111,7 +112,7 @@ pub struct Cause {
     pub affected: Vec<Affected>,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Nature {
     /// The failures began just as this software changed.
@@ -120,14 +121,14 @@ pub enum Nature {
     Signature(Signature),
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Sighting {
     pub project: ProjectName,
     #[serde(flatten)]
     pub run: RunRef,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Affected {
     pub project: ProjectName,
     pub simulated: bool,

@@ -3,9 +3,11 @@
 use std::collections::BTreeSet;
 
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::fleet::{Abilities, Gpu, Health};
+use crate::model::TimeSchema;
 use crate::model::{
     Arch, Branch, CommitId, Environment, GitRef, JobId, JobSpec, JobState, NodeLabel, NodeName, Priority, ProjectName,
     Purpose, RunId, RunState, SuiteName, Tags, Trust, TryEnd,
@@ -13,7 +15,7 @@ use crate::model::{
 use crate::schedule::Presence;
 
 /// Asks for a job on each arch.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct JobRequest {
     pub suite: SuiteName,
@@ -43,7 +45,7 @@ pub struct JobRequest {
 }
 
 /// Asks for one of a run's tests again, at the same commit.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct RerunRequest {
     pub test: String,
@@ -52,7 +54,7 @@ pub struct RerunRequest {
     pub arch: Option<Arch>,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Job {
     pub id: JobId,
     /// Its page.
@@ -67,16 +69,19 @@ pub struct Job {
     pub gpus: u8,
     /// A token's name, or the trigger.
     pub requested_by: String,
+    #[schemars(with = "TimeSchema")]
     pub queued_at: Timestamp,
+    #[schemars(with = "Option<TimeSchema>")]
     pub ended_at: Option<Timestamp>,
     pub tries: Vec<JobTry>,
     pub run: Option<RunId>,
     pub run_state: Option<RunState>,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct JobTry {
     pub node: NodeName,
+    #[schemars(with = "TimeSchema")]
     pub started_at: Timestamp,
     pub end: Option<TryEnd>,
     pub message: String,
@@ -84,13 +89,14 @@ pub struct JobTry {
     pub suspects: Vec<String>,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Node {
     pub name: NodeName,
     /// Its page.
     pub url: String,
     pub state: Presence,
     pub drained: bool,
+    #[schemars(with = "TimeSchema")]
     pub seen_at: Timestamp,
     pub version: String,
     #[serde(flatten)]
@@ -102,15 +108,16 @@ pub struct Node {
 }
 
 /// A GPU's quarantine, or its return to service.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct GpuEvent {
     pub gpu: String,
+    #[schemars(with = "TimeSchema")]
     pub at: Timestamp,
     pub health: Health,
 }
 
 /// The running jobs, and then the waiting ones in their order. A long queue is counted whole, and listed in part.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Queue {
     pub running: usize,
     pub waiting: usize,

@@ -23,4 +23,7 @@ pub use notification::{
 pub use responses::{File, HistoryItem, Matrix, MatrixCell, Page, Problem, Project, Run};
 pub use summary::{ResultItem, Summary};
 pub use upload::{FileRole, InvalidShard, InvalidUpload, Shard, UploadQuery};
-pub use verdict::{Accept, Baseline, Declared, ExpectEmpty, Finding, KnownIssueItem, Link, RunRef, Standing, Verdict};
+pub use verdict::{
+    Accept, Baseline, CommitVerdict, Declared, ExpectEmpty, Finding, KnownIssueItem, Link, RunRef, SlotVerdict,
+    Standing, Verdict,
+};

@@ -3,16 +3,20 @@
 use std::collections::BTreeSet;
 
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString};
 
 use super::{RunRef, Tests};
 use crate::judge::KnownIssue;
 use crate::judge::bisect::Culprit;
+use crate::model::TimeSchema;
 use crate::model::{Arch, Branch, CommitId, NodeName, ProjectName, SuiteName, Variant};
 use crate::suite::Pattern;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, Display, EnumString)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, Display, EnumString, JsonSchema,
+)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Event {
@@ -28,7 +32,7 @@ pub enum Event {
     Trial,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, Display, EnumString)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, Display, EnumString, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Format {
@@ -38,7 +42,7 @@ pub enum Format {
 }
 
 /// It has no `Debug`, since the address is a secret.
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NewDestination {
     pub format: Format,
@@ -52,7 +56,7 @@ pub struct NewDestination {
 }
 
 /// What a destination is told of. An empty list stands for all.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Route {
     pub suites: Vec<Pattern>,
     pub archs: Vec<Pattern>,
@@ -90,7 +94,7 @@ fn admits(patterns: &[Pattern], text: &str) -> bool {
     patterns.is_empty() || patterns.iter().any(|pattern| pattern.matches_whole(text))
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Destination {
     pub id: i64,
     pub format: Format,
@@ -99,6 +103,7 @@ pub struct Destination {
     #[serde(flatten)]
     pub route: Route,
     pub made_by: String,
+    #[schemars(with = "TimeSchema")]
     pub made_at: Timestamp,
     /// A webhook's signing key, only in the answer that creates it.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -142,7 +147,7 @@ pub struct Incident {
     pub sightings: Vec<IncidentSighting>,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct IncidentSighting {
     pub suite: SuiteName,
     #[serde(flatten)]

@@ -1,11 +1,12 @@
 //! A run's findings, as `inspect`, `run` and the API all give them.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::model::{Counts, Detail, Facts, Report, RunState, Status, Test};
 
 /// A run without its tests.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Summary {
     pub state: RunState,
     pub complete: bool,
@@ -22,7 +23,7 @@ impl From<&Report> for Summary {
 }
 
 /// One test's result.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct ResultItem {
     pub test: String,
     #[serde(default, skip_serializing_if = "String::is_empty")]

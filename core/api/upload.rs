@@ -4,11 +4,13 @@ use std::fmt;
 use std::str::FromStr;
 
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_with::{DeserializeFromStr, SerializeDisplay};
 use strum::{Display, EnumString};
 
+use crate::model::TimeSchema;
 use crate::model::{
     Arch, Branch, CommitId, Environment, Pair, Purpose, RunContext, Scope, SuiteName, Variant, WebLink,
 };
@@ -19,7 +21,7 @@ const MAX_ENVIRONMENT_FACTS: usize = 200;
 const MAX_BATCH_BYTES: usize = 200;
 
 /// Unknown parameters are refused, since a misspelt `exit_code` could turn a crashed run green.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct UploadQuery {
     pub suite: SuiteName,
@@ -30,6 +32,7 @@ pub struct UploadQuery {
     pub env: Vec<Pair>,
     pub commit: CommitId,
     #[serde(default, deserialize_with = "timestamp")]
+    #[schemars(with = "Option<TimeSchema>")]
     pub committed_at: Option<Timestamp>,
     /// First-parent ancestors, nearest first.
     #[serde(default, deserialize_with = "split_commits", serialize_with = "join_commits")]
@@ -50,6 +53,7 @@ pub struct UploadQuery {
     pub attempt: Option<u32>,
     pub link: Option<WebLink>,
     #[serde(default, deserialize_with = "timestamp")]
+    #[schemars(with = "Option<TimeSchema>")]
     pub ran_at: Option<Timestamp>,
     /// Whether the suite's rewrites have been applied to the names already.
     #[serde(default)]
@@ -169,7 +173,8 @@ pub enum FileRole {
 }
 
 /// One of the parts in which a run arrives, written `2/4`.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, SerializeDisplay, DeserializeFromStr)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, SerializeDisplay, DeserializeFromStr, JsonSchema)]
+#[schemars(with = "String")]
 pub struct Shard {
     pub index: u32,
     pub total: u32,

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
@@ -23,7 +24,7 @@ pub struct Site<'a> {
     pub overview: &'a str,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum CheckState {
     Queued,
@@ -146,7 +147,8 @@ impl Case {
         Check { buttons: if has_buttons { buttons(&check) } else { Vec::new() }, ..check }
     }
 
-    fn verdict(&self, slots: &[Slot<'_>]) -> (CheckState, String) {
+    /// The state that the slots add up to, and its title.
+    pub fn verdict(&self, slots: &[Slot<'_>]) -> (CheckState, String) {
         let Some(worst) = slots.iter().map(|slot| slot.standing).min() else { return self.verdict_on_nothing() };
         let archs = |wanted: &dyn Fn(Standing) -> bool| {
             let chosen = slots.iter().filter(|slot| wanted(slot.standing));

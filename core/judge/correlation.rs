@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::model::Environment;
@@ -18,7 +19,7 @@ pub fn is_software(key: &str) -> bool {
 }
 
 /// A fact that differs between two runs.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 pub struct Shift {
     pub key: String,
     pub from: Option<String>,
@@ -39,7 +40,7 @@ pub fn upgrade(old: &Environment, new: &Environment) -> Option<Shift> {
 }
 
 /// A test has failed only where one fact had one value.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Correlation {
     pub key: String,
     pub value: String,

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Signature;
@@ -15,7 +16,7 @@ const MOST_CAUSES: usize = 4;
 const SAMPLE: usize = 20;
 
 /// An incident's state.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Trouble {
     /// The event that began it.
     pub kind: Event,
@@ -26,7 +27,7 @@ pub struct Trouble {
 }
 
 /// An incident on one suite and variant.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Site {
     pub sighting: IncidentSighting,
     /// Those of the run that first showed it. A run under equal conditions is a rerun, and mends nothing.

@@ -1,13 +1,15 @@
 //! A failure that someone owns, for a limited time, so that its test need not be disabled.
 
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Signature;
+use crate::model::TimeSchema;
 use crate::model::{SuiteName, Tags, Variant, WebLink};
 use crate::suite::Pattern;
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct KnownIssue {
     pub suite: SuiteName,
@@ -19,6 +21,7 @@ pub struct KnownIssue {
     pub signature: Option<String>,
     pub owner: String,
     pub link: WebLink,
+    #[schemars(with = "TimeSchema")]
     pub expires_at: Timestamp,
 }
 

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use regex::Regex;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
@@ -43,7 +44,7 @@ static TELLING: LazyLock<Regex> =
     LazyLock::new(|| regex(r"(?i)error\b|fault\b|assert|what\(\)|fatal|exception|panic|could ?n[o']t|cannot|unable"));
 
 /// A failure's text with addresses, pids and paths masked.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
 pub struct Signature {
     pub text: String,
     /// Whether the text says anything about a cause. If not, it groups only failures of one kind in one group.

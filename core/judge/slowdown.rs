@@ -1,5 +1,6 @@
 //! Whether a test has become much slower.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// How many runs to look at.
@@ -11,7 +12,7 @@ const LEAST_FACTOR: u32 = 2;
 pub const SLOWDOWN_LEAST_MS: u32 = 250;
 
 /// Median durations, before and now.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Slowdown {
     pub was_ms: u32,
     pub now_ms: u32,

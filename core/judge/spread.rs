@@ -3,13 +3,14 @@
 use std::collections::BTreeSet;
 
 use roaring::RoaringBitmap;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString};
 
 use crate::model::{Arch, Outcome, OutcomeSets, Status, Variant};
 
 /// How a failure is spread over the variants that executed its test and that differ only in arch or emulator.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, Display, EnumString)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, Display, EnumString, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Spread {

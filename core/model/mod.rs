@@ -12,6 +12,7 @@ mod result;
 mod results;
 mod run;
 pub mod test_name;
+mod time_schema;
 mod variant;
 
 pub use dictionary::{Dictionary, Names};
@@ -25,4 +26,5 @@ pub use report::{Abort, AbortKind, Facts, Fault, Report, RunState, Scope};
 pub use result::{Attempt, Detail, Location, TestResult};
 pub use results::{Results, Test};
 pub use run::{Purpose, RunContext, RunId, WebLink};
+pub use time_schema::TimeSchema;
 pub use variant::{Arch, Environment, Pair, Tags, Variant};

@@ -1,15 +1,17 @@
 //! What a run was for, and what it ran on.
 
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::DeserializeFromStr;
 use strum::{Display, EnumString};
 use url::Url;
 
 use super::{Branch, CommitId, Environment, InvalidLabel, Scope, SuiteName, Variant};
+use crate::model::TimeSchema;
 
 /// A run's number on one server.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
 pub struct RunId(pub i64);
 
 impl std::fmt::Display for RunId {
@@ -19,7 +21,7 @@ impl std::fmt::Display for RunId {
 }
 
 /// Why a run was made. Only branch runs enter a branch's history.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, Display, EnumString)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, Display, EnumString, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Purpose {
@@ -31,7 +33,7 @@ pub enum Purpose {
 }
 
 /// Everything about a run but its findings.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct RunContext {
     pub suite: SuiteName,
     #[serde(flatten)]
@@ -49,11 +51,13 @@ pub struct RunContext {
     /// The CI job that made the run.
     pub link: Option<WebLink>,
     pub environment: Environment,
+    #[schemars(with = "TimeSchema")]
     pub ran_at: Timestamp,
 }
 
 /// An `http` or `https` address, which is therefore safe to link to.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, DeserializeFromStr)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, DeserializeFromStr, JsonSchema)]
+#[schemars(with = "String")]
 pub struct WebLink(Url);
 
 impl WebLink {

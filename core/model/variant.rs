@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::str::FromStr;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::{DeserializeFromStr, SerializeDisplay};
 
@@ -55,7 +56,7 @@ pub type Tags = BTreeMap<String, String>;
 pub type Environment = BTreeMap<String, String>;
 
 /// An arch with its tags. History is kept for each variant apart.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
 pub struct Variant {
     pub arch: Arch,
     pub tags: Tags,
@@ -92,7 +93,8 @@ impl fmt::Display for Variant {
 }
 
 /// One tag or one fact of the environment, written `KEY:VALUE`.
-#[derive(Debug, Clone, PartialEq, Eq, SerializeDisplay, DeserializeFromStr)]
+#[derive(Debug, Clone, PartialEq, Eq, SerializeDisplay, DeserializeFromStr, JsonSchema)]
+#[schemars(with = "String")]
 pub struct Pair {
     pub key: String,
     pub value: String,

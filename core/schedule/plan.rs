@@ -5,13 +5,14 @@ use std::collections::BTreeSet;
 use jiff::civil::Time;
 use jiff::tz::Offset;
 use jiff::{SignedDuration, Timestamp};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::gate::Target;
 use crate::model::{Arch, Branch, NodeLabel, SuiteName, Tags, Variant};
 use crate::suite::Pattern;
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Plan {
     /// The branches to watch, such as `release/*`. With none, the default branch.
@@ -19,6 +20,7 @@ pub struct Plan {
     pub branches: Vec<Pattern>,
     /// When nightly runs start, in UTC.
     #[serde(default = "small_hours")]
+    #[schemars(with = "Option<String>")]
     pub nightly_at: Time,
     /// How many bisections may start by themselves in 24 hours.
     #[serde(default)]
@@ -46,7 +48,7 @@ impl Default for Plan {
     }
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct PlannedRun {
     pub suite: SuiteName,
@@ -61,7 +63,7 @@ pub struct PlannedRun {
     pub on: BTreeSet<Occasion>,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ExpectedUpload {
     pub suite: SuiteName,
@@ -83,7 +85,7 @@ fn every_change() -> BTreeSet<Occasion> {
     [Occasion::PullRequest, Occasion::Push].into()
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Occasion {
     PullRequest,

@@ -1,13 +1,14 @@
 //! Adds projects.
 
 use gfxboard::model::ProjectName;
+use schemars::JsonSchema;
 
 use crate::error::{Error, Result};
 use crate::store::Store;
 use crate::store::projects::{self, Project, Settings};
 
 /// What the API and the pages ask of a new project. The rest is set afterwards.
-#[derive(serde::Deserialize)]
+#[derive(serde::Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NewProject {
     pub name: ProjectName,

@@ -1,26 +1,23 @@
 //! Bisections.
 
-use std::sync::Arc;
-
+use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
-use axum::routing::{get, post};
-use axum::{Json, Router};
 use gfxboard::api::{Bisect, BisectId, BisectRequest, Page};
 
+use super::routes::Routes;
 use crate::access::Caller;
-use crate::app::App;
 use crate::bisect::{self, Started, view};
 use crate::error::Result;
 use crate::http::AppState;
 use crate::http::extract::{Body, Here, InProject, InRun, Path, Query};
 
-pub fn router() -> Router<Arc<App>> {
-    Router::new()
-        .route("/v1/runs/{run}/bisect", post(start))
-        .route("/v1/projects/{project}/bisects", get(list))
-        .route("/v1/bisects/{bisect}", get(show))
-        .route("/v1/bisects/{bisect}/cancel", post(cancel))
+pub fn routes() -> Routes {
+    Routes::default()
+        .post("/v1/runs/{run}/bisect", start, "Bisect a failing test")
+        .get("/v1/projects/{project}/bisects", list, "List bisections")
+        .get("/v1/bisects/{bisect}", show, "Show a bisection")
+        .post("/v1/bisects/{bisect}/cancel", cancel, "Cancel a bisection")
 }
 
 fn located(here: &Here, bisect: Bisect) -> Bisect {

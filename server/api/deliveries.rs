@@ -1,25 +1,22 @@
 //! Messages that could not be delivered.
 
-use std::sync::Arc;
-
+use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
-use axum::routing::{delete, get, post};
-use axum::{Json, Router};
 
+use super::routes::Routes;
 use crate::access::Caller;
-use crate::app::App;
 use crate::error::Result;
 use crate::http::AppState;
 use crate::http::extract::Path;
 use crate::outbox::trouble::{self, Overview};
 use crate::store::outbox::MessageId;
 
-pub fn router() -> Router<Arc<App>> {
-    Router::new()
-        .route("/v1/deliveries", get(list))
-        .route("/v1/deliveries/{id}", delete(discard))
-        .route("/v1/deliveries/{id}/retry", post(retry))
+pub fn routes() -> Routes {
+    Routes::default()
+        .get("/v1/deliveries", list, "List undelivered messages")
+        .delete("/v1/deliveries/{id}", discard, "Discard a message")
+        .post("/v1/deliveries/{id}/retry", retry, "Try a message again now")
 }
 
 async fn list(State(app): AppState, caller: Caller) -> Result<Json<Overview>> {

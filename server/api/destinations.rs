@@ -1,25 +1,23 @@
 //! Where a project's notifications go.
 
-use std::sync::Arc;
-
+use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
-use axum::routing::{delete, get, post};
-use axum::{Json, Router};
 use gfxboard::api::{Destination, NewDestination, Page};
 
+use super::routes::Routes;
 use crate::access::Caller;
-use crate::app::App;
 use crate::error::Result;
 use crate::http::AppState;
 use crate::http::extract::{Body, Here, InProject, Path};
 use crate::notify::destinations;
 
-pub fn router() -> Router<Arc<App>> {
-    Router::new()
-        .route("/v1/projects/{project}/destinations", get(list).post(add))
-        .route("/v1/projects/{project}/destinations/{id}", delete(remove))
-        .route("/v1/projects/{project}/destinations/{id}/trial", post(try_out))
+pub fn routes() -> Routes {
+    Routes::default()
+        .get("/v1/projects/{project}/destinations", list, "List where notifications go")
+        .post("/v1/projects/{project}/destinations", add, "Add a destination")
+        .delete("/v1/projects/{project}/destinations/{id}", remove, "Remove a destination")
+        .post("/v1/projects/{project}/destinations/{id}/trial", try_out, "Send a trial message")
 }
 
 async fn list(State(app): AppState, caller: Caller, InProject(project): InProject) -> Result<Json<Page<Destination>>> {

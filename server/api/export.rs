@@ -2,18 +2,17 @@
 
 use std::sync::Arc;
 
-use axum::Router;
 use axum::body::Body;
 use axum::extract::State;
 use axum::http::header;
 use axum::response::{IntoResponse, Response};
-use axum::routing::get;
 use futures_util::{StreamExt, stream};
 use gfxboard::api::{HistoryItem, ResultItem, Run};
 use gfxboard::model::{Status, Variant};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::app::App;
+use super::routes::Routes;
 use crate::error::{Error, Result};
 use crate::history::{Slice, results, runs, test};
 use crate::http::AppState;
@@ -21,14 +20,14 @@ use crate::http::extract::{Here, InProject, InRun, Path, Query};
 
 const PAGE: Option<u32> = Some(2000);
 
-pub fn router() -> Router<Arc<App>> {
-    Router::new()
-        .route("/v1/runs/{run}/results/{format}", get(results))
-        .route("/v1/projects/{project}/runs/{format}", get(runs))
-        .route("/v1/projects/{project}/history/{format}", get(history))
+pub fn routes() -> Routes {
+    Routes::default()
+        .get("/v1/runs/{run}/results/{format}", results, "A run's tests, as csv or jsonl")
+        .get("/v1/projects/{project}/runs/{format}", runs, "Runs, as csv or jsonl")
+        .get("/v1/projects/{project}/history/{format}", history, "A test's history, as csv or jsonl")
 }
 
-#[derive(Clone, Copy, Deserialize, strum::Display)]
+#[derive(Clone, Copy, Deserialize, strum::Display, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 enum Format {

@@ -1,14 +1,13 @@
 //! Jobs, nodes and the settings that start jobs.
 
-use std::sync::Arc;
-
+use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
-use axum::response::IntoResponse;
-use axum::routing::{get, post};
-use axum::{Json, Router};
+use axum::response::{IntoResponse, Response};
 use gfxboard::api::{self, GpuEvent, JobRequest, JobTry, Page, RerunRequest};
+use schemars::JsonSchema;
 
+use super::routes::Routes;
 use crate::access::Caller;
 use crate::app::App;
 use crate::error::Result;
@@ -24,21 +23,24 @@ use crate::store::projects::Project;
 
 type Created<T> = (StatusCode, Json<T>);
 
-pub fn router() -> Router<Arc<App>> {
-    Router::new()
-        .route("/v1/projects/{project}/settings", get(show_settings).patch(change_settings))
-        .route("/v1/projects/{project}/jobs", get(list_jobs).post(run_suite))
-        .route("/v1/runs/{run}/rerun", post(rerun_test))
-        .route("/v1/queue", get(queue))
-        .route("/v1/jobs/{job}", get(job))
-        .route("/v1/jobs/{job}/log", get(log))
-        .route("/v1/jobs/{job}/cancel", post(cancel))
-        .route("/v1/jobs/{job}/retry", post(retry))
-        .route("/v1/nodes", get(list_nodes))
-        .route("/v1/nodes/{node}", get(node).delete(forget))
-        .route("/v1/nodes/{node}/events", get(gpu_events))
-        .route("/v1/nodes/{node}/drain", post(drain::<true>))
-        .route("/v1/nodes/{node}/resume", post(drain::<false>))
+pub fn routes() -> Routes {
+    Routes::default()
+        .get("/v1/projects/{project}/settings", show_settings, "Show a project's settings")
+        .patch("/v1/projects/{project}/settings", change_settings, "Change a project's settings")
+        .get("/v1/projects/{project}/jobs", list_jobs, "List jobs")
+        .post("/v1/projects/{project}/jobs", run_suite, "Have the fleet run a suite")
+        .post("/v1/runs/{run}/rerun", rerun_test, "Have the fleet repeat one test")
+        .get("/v1/queue", queue, "Waiting and running jobs")
+        .get("/v1/jobs/{job}", job, "Show a job")
+        .get("/v1/jobs/{job}/log", log, "A job's log, as text")
+        .post("/v1/jobs/{job}/cancel", cancel, "Cancel a job")
+        .post("/v1/jobs/{job}/retry", retry, "Queue a job again")
+        .get("/v1/nodes", list_nodes, "List nodes")
+        .get("/v1/nodes/{node}", node, "Show a node")
+        .delete("/v1/nodes/{node}", forget, "Forget a node")
+        .get("/v1/nodes/{node}/events", gpu_events, "Its GPUs' quarantines and returns")
+        .post("/v1/nodes/{node}/drain", drain::<true>, "Give a node no more work")
+        .post("/v1/nodes/{node}/resume", drain::<false>, "Give a node work again")
 }
 
 fn show_job(here: &Here, JobView { project, job, tries, reason, run }: JobView) -> api::Job {
@@ -151,7 +153,7 @@ async fn job(State(app): AppState, InJob(project, job): InJob, here: Here) -> Re
     answer(&app, &here, &project, job).await
 }
 
-#[derive(serde::Deserialize)]
+#[derive(serde::Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct LogQuery {
     r#try: Option<usize>,
@@ -159,14 +161,14 @@ struct LogQuery {
     offset: u64,
 }
 
-async fn log(State(app): AppState, InJob(_, job): InJob, Query(query): Query<LogQuery>) -> Result<impl IntoResponse> {
+async fn log(State(app): AppState, InJob(_, job): InJob, Query(query): Query<LogQuery>) -> Result<Response> {
     let chunk = view::log(&app, &job, query.r#try, query.offset).await?;
     let headers = [
         ("content-type", "text/plain; charset=utf-8".to_owned()),
         ("log-start", chunk.start.to_string()),
         ("log-end", chunk.end().to_string()),
     ];
-    Ok((headers, chunk.content))
+    Ok((headers, chunk.content).into_response())
 }
 
 async fn cancel(

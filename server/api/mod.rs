@@ -9,7 +9,9 @@ mod export;
 mod fleet;
 mod github;
 mod insight;
+mod openapi;
 mod projects;
+mod routes;
 mod runs;
 mod upload;
 mod verdicts;
@@ -18,14 +20,14 @@ mod views;
 use std::fmt::Display;
 use std::sync::Arc;
 
-use axum::extract::{DefaultBodyLimit, OriginalUri};
-use axum::handler::Handler;
+use axum::extract::OriginalUri;
 use axum::http::{Method, StatusCode};
-use axum::routing::{delete, get, post};
+use axum::routing::get;
 use axum::{Json, Router};
 use gfxboard::api::{ExpectEmpty, Page};
 use gfxboard::judge::KnownIssue;
 pub use github::webhooks;
+use routes::Routes;
 use tower_http::decompression::RequestDecompressionLayer;
 
 use crate::app::App;
@@ -34,45 +36,62 @@ use crate::history::Slice;
 use crate::http::extract::Here;
 use crate::http::problem;
 
-pub fn router() -> Router<Arc<App>> {
-    // The spool has its own limit, which counts bytes after any `Content-Encoding` is undone.
-    let upload = upload::upload.layer(DefaultBodyLimit::disable());
-    Router::new()
-        .route("/v1/projects", get(projects::list).post(admin::add_project))
-        .route("/v1/tokens", get(admin::tokens).post(admin::create_token))
-        .route("/v1/tokens/{id}", delete(admin::revoke_token))
-        .route("/v1/projects/{project}", get(projects::one))
-        .route("/v1/projects/{project}/matrix", get(projects::matrix))
-        .route("/v1/projects/{project}/history", get(projects::history))
-        .route("/v1/projects/{project}/runs", get(runs::list).post(upload))
-        .route("/v1/runs/{run}", get(runs::one))
-        .route("/v1/runs/{run}/results", get(runs::results))
-        .route("/v1/runs/{run}/files", get(runs::files))
-        .route("/v1/runs/{run}/files/{file}", get(runs::file))
-        .route("/v1/runs/{run}/skips", get(insight::skips))
-        .route("/v1/runs/{run}/verdict", get(verdicts::verdict))
-        .route("/v1/runs/{run}/findings", get(verdicts::findings))
-        .route("/v1/runs/{run}/acceptances", post(verdicts::accept))
-        .route("/v1/projects/{project}/known-issues", get(verdicts::known_issues).post(verdicts::declare::<KnownIssue>))
-        .route("/v1/projects/{project}/known-issues/{id}", delete(verdicts::withdraw::<KnownIssue>))
-        .route(
-            "/v1/projects/{project}/expect-empty",
-            get(verdicts::declared::<ExpectEmpty>).post(verdicts::declare::<ExpectEmpty>),
+fn routes() -> Routes {
+    Routes::default()
+        .get("/v1/projects", projects::list, "List the projects that the caller may see")
+        .post("/v1/projects", admin::add_project, "Add a project")
+        .get("/v1/tokens", admin::tokens, "List the tokens")
+        .post("/v1/tokens", admin::create_token, "Create a token")
+        .delete("/v1/tokens/{id}", admin::revoke_token, "Revoke a token")
+        .get("/v1/projects/{project}", projects::one, "Show a project")
+        .get("/v1/projects/{project}/matrix", projects::matrix, "The latest run of each suite on each variant")
+        .get("/v1/projects/{project}/history", projects::history, "One test's outcomes along a branch")
+        .get("/v1/projects/{project}/runs", runs::list, "List runs, newest first")
+        .post("/v1/projects/{project}/runs", upload::upload, "Upload a run")
+        .get("/v1/runs/{run}", runs::one, "Show a run")
+        .get("/v1/runs/{run}/results", runs::results, "List a run's tests, failures first")
+        .get("/v1/runs/{run}/files", runs::files, "List a run's reports and logs")
+        .get("/v1/runs/{run}/files/{file}", runs::file, "A report or log, as text")
+        .get("/v1/runs/{run}/skips", insight::skips, "A run's skipped tests, by reason")
+        .get("/v1/runs/{run}/verdict", verdicts::verdict, "A run's verdict")
+        .get(
+            "/v1/projects/{project}/commits/{commit}/verdict",
+            verdicts::of_commit,
+            "The verdict on all of a commit's runs",
         )
-        .route("/v1/projects/{project}/expect-empty/{id}", delete(verdicts::withdraw::<ExpectEmpty>))
-        .route("/v1/projects/{project}/flaky", get(insight::flaky))
-        .route("/v1/projects/{project}/failures", get(insight::failures))
-        .route("/v1/projects/{project}/disagreements", get(insight::disagreements))
-        .route("/v1/projects/{project}/gaps", get(insight::gaps))
-        .route("/v1/projects/{project}/slowdowns", get(insight::slowdowns))
-        .route("/v1/causes", get(insight::causes))
-        .route("/v1/projects/{project}/approvals/{commit}", post(github::approve))
-        .merge(bisects::router())
-        .merge(deliveries::router())
-        .merge(views::router())
-        .merge(export::router())
-        .merge(destinations::router())
-        .merge(fleet::router())
+        .get("/v1/runs/{run}/findings", verdicts::findings, "A run's findings")
+        .post("/v1/runs/{run}/acceptances", verdicts::accept, "Accept findings for one commit")
+        .get("/v1/projects/{project}/known-issues", verdicts::known_issues, "List known issues")
+        .post("/v1/projects/{project}/known-issues", verdicts::declare::<KnownIssue>, "File a known issue")
+        .delete("/v1/projects/{project}/known-issues/{id}", verdicts::withdraw::<KnownIssue>, "Withdraw a known issue")
+        .get("/v1/projects/{project}/expect-empty", verdicts::declared::<ExpectEmpty>, "List where nothing need run")
+        .post("/v1/projects/{project}/expect-empty", verdicts::declare::<ExpectEmpty>, "Declare that nothing need run")
+        .delete(
+            "/v1/projects/{project}/expect-empty/{id}",
+            verdicts::withdraw::<ExpectEmpty>,
+            "Withdraw such a declaration",
+        )
+        .get("/v1/projects/{project}/flaky", insight::flaky, "Flaky tests, worst first")
+        .get("/v1/projects/{project}/failures", insight::failures, "Current failures")
+        .get("/v1/projects/{project}/disagreements", insight::disagreements, "Where an emulator and hardware differ")
+        .get("/v1/projects/{project}/gaps", insight::gaps, "What each variant leaves untested")
+        .get("/v1/projects/{project}/slowdowns", insight::slowdowns, "Tests that became much slower")
+        .get("/v1/causes", insight::causes, "Current failures by cause")
+        .post("/v1/projects/{project}/approvals/{commit}", github::approve, "Let a fork's commit run")
+        .merge(bisects::routes())
+        .merge(destinations::routes())
+        .merge(deliveries::routes())
+        .merge(views::routes())
+        .merge(export::routes())
+        .merge(fleet::routes())
+}
+
+/// The agents' protocol has its own version, and is no part of the OpenAPI document.
+pub fn router() -> Router<Arc<App>> {
+    let Routes { router, described } = routes();
+    let described: Arc<[_]> = described.into();
+    router
+        .route("/v1/openapi.json", get(async move || Json(openapi::document(&described))))
         .nest("/v1/agent", agent::router())
         .layer(RequestDecompressionLayer::new().pass_through_unaccepted(true))
         .method_not_allowed_fallback(async |method: Method| {

@@ -4,7 +4,7 @@ use axum::Json;
 use axum::body::Body;
 use axum::extract::State;
 use axum::http::header;
-use axum::response::IntoResponse;
+use axum::response::{IntoResponse, Response};
 use gfxboard::api::{self, Page, ResultItem};
 use tokio_util::io::ReaderStream;
 
@@ -65,11 +65,12 @@ pub async fn file(
     State(app): AppState,
     InRun(_, run): InRun,
     Path((_, file)): Path<(i64, FileId)>,
-) -> Result<impl IntoResponse> {
+) -> Result<Response> {
     let content = runs::open_file(&app.store, &run, file).await?;
     // Always plain text, whatever it holds: an uploaded file must never act as one of this site's pages.
     Ok((
         [(header::CONTENT_TYPE, "text/plain; charset=utf-8")],
         Body::from_stream(ReaderStream::with_capacity(content, 64 << 10)),
-    ))
+    )
+        .into_response())
 }

@@ -5,15 +5,15 @@ use std::time::Duration;
 
 use axum::Json;
 use axum::body::Body;
-use axum::extract::{FromRequest, FromRequestParts, Multipart, Request, State};
+use axum::extract::{DefaultBodyLimit, FromRequest, FromRequestParts, Multipart, Request, State};
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, StatusCode, header};
-use axum::response::IntoResponse;
 use futures_util::{StreamExt, TryStreamExt};
 use gfxboard::api::{self, FileRole, UploadQuery};
 use jiff::Timestamp;
 use tokio::sync::SemaphorePermit;
 
+use super::openapi::{Describe, Operation};
 use super::runs;
 use crate::access::Caller;
 use crate::app::App;
@@ -26,10 +26,20 @@ use crate::store::projects::Project;
 const MAX_KEY_BYTES: usize = 255;
 const DRAIN_FOR: Duration = Duration::from_secs(2);
 
-pub async fn upload(State(app): AppState, here: Here, request: Request) -> Result<impl IntoResponse> {
+pub async fn upload(State(app): AppState, here: Here, mut request: Request) -> Result<(StatusCode, Json<api::Run>)> {
+    // The spool has its own limit, which counts bytes after any `Content-Encoding` is undone.
+    DefaultBodyLimit::disable().apply(&mut request);
     let (mut parts, body) = request.into_parts();
     let admitted = admit(&app, &mut parts).await;
     take(&app, &here, parts, body, admitted).await
+}
+
+/// Only an upload takes a request whole.
+impl Describe for Request {
+    fn describe(operation: &mut Operation<'_>) {
+        operation.takes_query::<UploadQuery>();
+        operation.takes_reports();
+    }
 }
 
 /// Stores the body of an upload that was admitted, or answers with why it was not.

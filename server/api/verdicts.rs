@@ -3,12 +3,15 @@
 use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
-use gfxboard::api::{Accept, Declared, Finding, KnownIssueItem, Page, Verdict};
+use gfxboard::api::{Accept, CommitVerdict, Declared, Finding, KnownIssueItem, Page, SlotVerdict, Verdict};
+use gfxboard::gate::Slot;
+use gfxboard::model::CommitId;
 
 use crate::access::Caller;
 use crate::error::Result;
 use crate::http::AppState;
 use crate::http::extract::{Body, Here, InProject, InRun, Path, Query};
+use crate::links;
 use crate::store::declarations::Declaration;
 use crate::triage::{self, Checked, known_issues};
 use crate::verdict::{self, FindingsQuery};
@@ -25,12 +28,37 @@ pub async fn findings(
 ) -> Result<Json<Page<Finding>>> {
     let db = &mut app.store.read().await?;
     let findings = verdict::judge(&app, db, &project, run).await?.findings(&app.store, db, &query).await?;
-    Ok(super::page(&here, findings, |mut finding| {
-        for link in finding.links.iter_mut().filter(|link| link.url.starts_with('/')) {
-            link.url = here.absolute(&link.url);
+    Ok(super::page(&here, findings, |finding| with_absolute_links(&here, finding)))
+}
+
+fn with_absolute_links(here: &Here, mut finding: Finding) -> Finding {
+    for link in finding.links.iter_mut().filter(|link| link.url.starts_with('/')) {
+        link.url = here.absolute(&link.url);
+    }
+    finding
+}
+
+pub async fn of_commit(
+    State(app): AppState,
+    InProject(project): InProject,
+    Path((_, commit)): Path<(String, CommitId)>,
+    here: Here,
+) -> Result<Json<CommitVerdict>> {
+    let case = verdict::commit::case(&app, &project, commit).await?;
+    let slots = case.slots();
+    let (state, title) = case.verdict(&slots);
+    let item = |Slot { target, run, .. }: Slot<'_>| {
+        let blocking = run.iter().flat_map(|run| &run.findings).filter(|finding| finding.kind.blocks());
+        SlotVerdict {
+            suite: target.suite,
+            variant: target.variant,
+            run: run.map(|run| run.id),
+            url: run.map(|run| here.absolute(&links::run(run.id))),
+            headline: run.map(|run| run.verdict.headline.clone()),
+            blocking: blocking.map(|finding| with_absolute_links(&here, finding.clone())).collect(),
         }
-        finding
-    }))
+    };
+    Ok(Json(CommitVerdict { state, title, items: slots.into_iter().map(item).collect() }))
 }
 
 pub async fn accept(

@@ -2,36 +2,35 @@
 
 use std::convert::identity;
 use std::fmt::Display;
-use std::sync::Arc;
 
+use axum::Json;
 use axum::extract::State;
-use axum::routing::get;
-use axum::{Json, Router};
 use gfxboard::api::views::{
     Comparison, Excerpt, Hit, Overview, OverviewCell, Pairing, PullRequest, TestGrid, Timeline, Timing,
 };
 use gfxboard::api::{MatrixCell, Page};
 use gfxboard::model::{CommitId, SuiteName};
+use schemars::JsonSchema;
 
+use super::routes::Routes;
 use super::runs::show;
 use crate::access::Caller;
-use crate::app::App;
 use crate::error::Result;
 use crate::history::{compare, log, matrix, overview, pull_request, test, timeline};
 use crate::http::AppState;
 use crate::http::extract::{Here, InProject, InRun, Path, Query};
 use crate::insight::{grid, search};
 
-pub fn router() -> Router<Arc<App>> {
-    Router::new()
-        .route("/v1/projects/{project}/overview", get(overview))
-        .route("/v1/projects/{project}/timeline", get(timeline))
-        .route("/v1/projects/{project}/suites/{suite}/grid", get(grid))
-        .route("/v1/projects/{project}/compare", get(compare))
-        .route("/v1/projects/{project}/pulls/{number}", get(pull_request))
-        .route("/v1/runs/{run}/timings", get(timings))
-        .route("/v1/runs/{run}/log", get(log))
-        .route("/v1/search", get(search))
+pub fn routes() -> Routes {
+    Routes::default()
+        .get("/v1/projects/{project}/overview", overview, "The matrix with trends, and what newly broke")
+        .get("/v1/projects/{project}/timeline", timeline, "Commits by suite and variant")
+        .get("/v1/projects/{project}/suites/{suite}/grid", grid, "Tests by variant")
+        .get("/v1/projects/{project}/compare", compare, "Compare two runs, commits or archs")
+        .get("/v1/projects/{project}/pulls/{number}", pull_request, "A pull request's runs")
+        .get("/v1/runs/{run}/timings", timings, "A test's recent durations")
+        .get("/v1/runs/{run}/log", log, "A stretch of a log")
+        .get("/v1/search", search, "Find tests by a part of their names")
 }
 
 fn next(here: &Here, cursor: Option<impl Display>) -> Option<String> {
@@ -86,7 +85,7 @@ async fn compare(
     Ok(Json(Comparison { pairs, items: found.tests, next: next(&here, found.next) }))
 }
 
-#[derive(serde::Deserialize)]
+#[derive(serde::Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct PullRequestQuery {
     head: Option<CommitId>,
@@ -104,7 +103,7 @@ async fn pull_request(
     Ok(Json(PullRequest { number, heads: found.heads, head: found.head, items, untested: found.untested }))
 }
 
-#[derive(serde::Deserialize)]
+#[derive(serde::Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct TimingsQuery {
     test: String,

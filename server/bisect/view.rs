@@ -2,6 +2,7 @@
 
 use gfxboard::api::{self, BisectId, BisectRange};
 use gfxboard::judge::bisect::Leg;
+use schemars::JsonSchema;
 
 use crate::error::Result;
 use crate::history::{self, Slice};
@@ -12,7 +13,7 @@ use crate::store::projects::Project;
 
 const MOST_BISECTS: u32 = 50;
 
-#[derive(serde::Deserialize)]
+#[derive(serde::Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Query {
     /// Only those that started before this one.

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use gfxboard::api::Declared;
-use gfxboard::gate::{Case, Judged, LiveJob, Patience, Target};
+use gfxboard::gate::{Case, LiveJob, Patience, Target};
 use gfxboard::judge::{FindingKind, KnownIssue};
 use gfxboard::model::{JobState, Scope, SuiteName, Variant};
 use gfxboard::schedule::{Occasion, Plan, PlannedRun};
@@ -16,17 +16,14 @@ use crate::store::github::evidence;
 use crate::store::github::heads::Head;
 use crate::store::jobs::Job;
 use crate::store::projects::{self, Project};
-use crate::store::runs::Run;
 use crate::store::{Connection, declarations, plans};
-use crate::verdict::{self, FindingsQuery};
+use crate::verdict::commit::judged;
 
 pub(super) const MOST_PER_HEAD: u32 = 2000;
 const RECENT: SignedDuration = SignedDuration::from_hours(14 * 24);
 const RECENT_PULL_REQUESTS: u32 = 10;
-/// As many as one check can have annotations.
-const FINDINGS_SHOWN: u32 = 50;
 
-pub(super) struct Gathered {
+pub struct Gathered {
     pub case: Case,
     pub jobs: Vec<Job>,
     /// What history has just led us to expect, for the head to keep.
@@ -35,7 +32,7 @@ pub(super) struct Gathered {
     pub changes_at: Option<Timestamp>,
 }
 
-pub(super) async fn gather(app: &App, project: &Project, head: &Head, now: Timestamp) -> Result<Gathered> {
+pub async fn gather(app: &App, project: &Project, head: &Head, now: Timestamp) -> Result<Gathered> {
     let db = &mut app.store.read().await?;
     // Jobs are read before runs, so one that ends in between is still waited for, and never overlooked.
     let jobs = evidence::jobs(db, project.id, head, MOST_PER_HEAD).await?;
@@ -137,27 +134,6 @@ async fn infer(
         }
     }
     Ok(None)
-}
-
-async fn judged(app: &App, db: &mut Connection, project: &Project, run: Run, asked: Option<Variant>) -> Result<Judged> {
-    let lacks_shards = !run.summary.complete && evidence::lacks_shards(db, run.id).await?;
-    let judgement = verdict::judge(app, db, project, run).await?;
-    let verdict = judgement.summary();
-    // Findings come in the order of their kinds, so these are where failures, losses and excuses begin.
-    let [failures, losses] = [FindingKind::NewFailure, FindingKind::LostCoverage].map(|kind| verdict.counts[&kind]);
-    let total = verdict.counts.values().sum();
-    let mut findings = Vec::new();
-    for (start, end) in [(0, failures), (failures, failures + losses), (failures + losses, total)] {
-        if start < end {
-            let limit = Some(FINDINGS_SHOWN.min(end - start));
-            let query = FindingsQuery { kind: None, cursor: Some(start as usize), limit };
-            findings.extend(judgement.findings(&app.store, db, &query).await?.items);
-        }
-    }
-    let Run { id, revision, context, summary, .. } = judgement.run;
-    let (target, scope) = (Target { suite: context.suite, variant: context.variant }, context.scope);
-    let executed = summary.counts.executed();
-    Ok(Judged { id, revision, target, asked, scope, executed, lacks_shards, verdict, findings })
 }
 
 /// When a known issue that may be excusing something expires.

@@ -22,6 +22,7 @@ mod writes;
 
 pub use buttons::{Press, approve};
 pub use causes::{Review, job_changed, run_changed, verdicts_changed};
+pub use gather::gather;
 pub use merge_queue::MergeGroup;
 pub use options::{GitHub, Options};
 pub use publish::Publish;

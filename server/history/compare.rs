@@ -6,6 +6,7 @@ use std::collections::{BTreeMap, HashMap};
 use gfxboard::api::views::{ChangedTest, Pairing};
 use gfxboard::judge::{Change, Changes};
 use gfxboard::model::{Arch, Branch, CommitId, Dictionary, Names, OutcomeSets, RunId, Scope, SuiteName};
+use schemars::JsonSchema;
 use tokio::task::block_in_place;
 
 use super::{Slice, matrix};
@@ -19,7 +20,7 @@ const MOST_TESTS: u32 = 1000;
 const MOST_RUNS_OF_A_COMMIT: u32 = 1000;
 const MOST_PAIRS: u32 = 40;
 
-#[derive(Clone, Copy, Default, PartialEq, Eq, serde::Deserialize, strum::Display, strum::VariantArray)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, serde::Deserialize, strum::Display, strum::VariantArray, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum By {
@@ -29,7 +30,7 @@ pub enum By {
     Arch,
 }
 
-#[derive(serde::Deserialize)]
+#[derive(serde::Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Query {
     #[serde(default)]

@@ -2,6 +2,7 @@
 
 use gfxboard::model::Branch;
 use jiff::{SignedDuration, Timestamp};
+use schemars::JsonSchema;
 
 use crate::error::Result;
 use crate::store::Store;
@@ -13,7 +14,7 @@ use crate::store::runs::{self, Run};
 pub const FRESH_FOR: SignedDuration = SignedDuration::from_hours(8 * 24);
 const MOST_BRANCHES: u32 = 200;
 
-#[derive(serde::Deserialize, Default)]
+#[derive(serde::Deserialize, Default, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Query {
     pub branch: Option<Branch>,

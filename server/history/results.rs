@@ -9,6 +9,7 @@ use gfxboard::api::ResultItem;
 use gfxboard::model::{Dictionary, Outcome, Status};
 use regex::{Regex, RegexBuilder};
 use roaring::RoaringBitmap;
+use schemars::JsonSchema;
 use serde_with::DeserializeFromStr;
 use strum::VariantArray;
 use tokio::task::block_in_place;
@@ -21,7 +22,7 @@ use crate::store::{Connection, Store, pages};
 
 const MOST_RESULTS: u32 = 10_000;
 
-#[derive(serde::Deserialize, Default)]
+#[derive(serde::Deserialize, Default, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Query {
     pub outcome: Option<Outcome>,
@@ -32,7 +33,8 @@ pub struct Query {
 }
 
 /// The first result of a page. Results are listed by outcome, failures first, and then by test id.
-#[derive(Clone, Copy, DeserializeFromStr)]
+#[derive(Clone, Copy, DeserializeFromStr, JsonSchema)]
+#[schemars(with = "String")]
 pub struct Cursor {
     outcome: Outcome,
     test: u32,

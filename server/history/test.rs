@@ -8,6 +8,7 @@ use gfxboard::ancestry;
 use gfxboard::api::HistoryItem;
 use gfxboard::api::views::Timing;
 use gfxboard::model::{Arch, Branch, RunId, Status, SuiteName, Variant};
+use schemars::JsonSchema;
 use serde_with::DeserializeFromStr;
 
 use super::Slice;
@@ -22,7 +23,7 @@ const TIMED_RUNS: u32 = 30;
 /// A test that left the suite long ago must not make one request read all of history.
 const MOST_RUNS_SEARCHED: usize = 2000;
 
-#[derive(serde::Deserialize)]
+#[derive(serde::Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Query {
     pub suite: SuiteName,
@@ -34,7 +35,8 @@ pub struct Query {
 }
 
 /// The last run that a page covered.
-#[derive(Clone, Copy, DeserializeFromStr)]
+#[derive(Clone, Copy, DeserializeFromStr, JsonSchema)]
+#[schemars(with = "String")]
 pub struct Cursor(Place);
 
 impl fmt::Display for Cursor {

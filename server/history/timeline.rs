@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use gfxboard::api::views::{Lane, TimelineRow};
 use gfxboard::model::{Arch, Branch, SuiteName};
+use schemars::JsonSchema;
 
 use super::Slice;
 use crate::error::Result;
@@ -18,7 +19,7 @@ const MOST_CELLS: u32 = 1200;
 /// Room for every cell to have been run several times.
 const MOST_RUNS: u32 = 5 * MOST_CELLS;
 
-#[derive(serde::Deserialize, Default)]
+#[derive(serde::Deserialize, Default, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Query {
     pub suite: Option<SuiteName>,

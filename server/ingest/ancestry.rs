@@ -29,13 +29,12 @@ pub(super) async fn record(db: &mut Connection, upload: &Upload) -> Result<Place
 /// For a run that is not a branch's, its base and that commit's ancestors, as far as the first that is known.
 pub(super) async fn bases(db: &mut Connection, upload: &Upload) -> Result<Vec<CommitId>> {
     let UploadQuery { commit, parents, base, .. } = &upload.query;
-    let whole = match base.as_ref().filter(|base| base.is_abbreviated()) {
-        Some(short) => commits::starting_with(db, upload.project, short).await?,
+    let base = match base.clone() {
+        Some(base) => Some(commits::expand(db, upload.project, base).await?),
         None => None,
     };
-    let base = whole.as_ref().or(base.as_ref());
     let line = std::iter::once(commit).chain(parents);
-    let mut bases: Vec<_> = match (upload.context.purpose, base) {
+    let mut bases: Vec<_> = match (upload.context.purpose, &base) {
         (Purpose::Branch, _) => return Ok(Vec::new()),
         (_, Some(base)) => std::iter::once(base).chain(line.skip_while(|&id| id != base).skip(1)).collect(),
         (Purpose::Probe, None) => line.collect(),

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use gfxboard::api::views::{GridColumn, GridRow};
 use gfxboard::model::{Branch, Counts, Names, Outcome, SuiteName};
 use roaring::{MultiOps, RoaringBitmap};
+use schemars::JsonSchema;
 use strum::VariantArray;
 use tokio::task::block_in_place;
 
@@ -16,7 +17,7 @@ use crate::store::projects::Project;
 
 const MOST_ROWS: u32 = 1000;
 
-#[derive(Clone, Copy, PartialEq, Eq, serde::Deserialize)]
+#[derive(Clone, Copy, PartialEq, Eq, serde::Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Only {
     /// The tests whose outcome is not the same on every variant.
@@ -25,7 +26,7 @@ pub enum Only {
     Failing,
 }
 
-#[derive(serde::Deserialize)]
+#[derive(serde::Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Query {
     pub branch: Option<Branch>,

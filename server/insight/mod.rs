@@ -16,6 +16,7 @@ use gfxboard::api::{Site, Tests};
 use gfxboard::judge::Spread;
 use gfxboard::model::{Arch, Branch, Dictionary, Names, SuiteName};
 use roaring::RoaringBitmap;
+use schemars::JsonSchema;
 
 use crate::error::Result;
 use crate::history::{self, Slice};
@@ -29,7 +30,7 @@ const MOST_ITEMS: u32 = 1000;
 /// How many names stand for a set of tests.
 const SAMPLE: usize = 20;
 
-#[derive(serde::Deserialize, Default)]
+#[derive(serde::Deserialize, Default, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Query {
     pub suite: Option<SuiteName>,

@@ -2,6 +2,7 @@
 
 use gfxboard::api::views::Hit;
 use gfxboard::model::{ProjectName, Status};
+use schemars::JsonSchema;
 use tokio::task::block_in_place;
 
 use super::Latest;
@@ -12,7 +13,7 @@ use crate::store::{Store, suites};
 
 const MOST_HITS: u32 = 200;
 
-#[derive(serde::Deserialize)]
+#[derive(serde::Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Query {
     #[serde(default)]

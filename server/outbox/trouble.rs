@@ -1,7 +1,9 @@
 //! What the operator sees of failing deliveries, and can do about them.
 
 use gfxboard::model::ProjectName;
+use gfxboard::model::TimeSchema;
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::error::{Error, Result};
@@ -10,14 +12,14 @@ use crate::store::outbox::{self, Envelope, MessageId};
 
 const MAX_SHOWN: u32 = 200;
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct Overview {
     /// How many messages are due, failing or not.
     pub waiting: u32,
     pub items: Vec<Trouble>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct Trouble {
     pub id: MessageId,
     pub project: ProjectName,
@@ -25,8 +27,10 @@ pub struct Trouble {
     pub subject: String,
     pub lane: String,
     pub tries: u32,
+    #[schemars(with = "Option<TimeSchema>")]
     pub failing_since: Option<Timestamp>,
     /// `None` once it has been given up.
+    #[schemars(with = "Option<TimeSchema>")]
     pub next_try_at: Option<Timestamp>,
     pub error: String,
 }

@@ -4,6 +4,7 @@ use gfxboard::model::Branch;
 use gfxboard::schedule::Plan;
 use gfxboard::suite::Catalog;
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::submit;
@@ -13,7 +14,7 @@ use crate::store::{Store, plans};
 
 const MAX_PLAN_ENTRIES: usize = 200;
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct Current {
     pub repo: Option<String>,
     pub github: Option<String>,
@@ -25,7 +26,7 @@ pub struct Current {
 }
 
 /// What is left out stays as it is, and empty text clears a setting.
-#[derive(Deserialize, clap::Args)]
+#[derive(Deserialize, clap::Args, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Changes {
     /// The git repository.

@@ -126,7 +126,9 @@ macro_rules! text_columns {
 /// Declares a table's key, so that it cannot be mistaken for another table's.
 macro_rules! row_id {
     ($name:ident) => {
-        #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
+        #[derive(
+            Debug, Clone, Copy, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize, schemars::JsonSchema,
+        )]
         pub struct $name(i64);
 
         impl std::fmt::Display for $name {

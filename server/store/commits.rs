@@ -71,11 +71,14 @@ pub async fn overtaken_children(db: &mut Connection, project: ProjectId, parent:
         .map(|children| children.into_iter().filter(|child| child.position <= parent.position).collect())
 }
 
-/// The only commit whose id starts so.
-pub async fn starting_with(db: &mut Connection, project: ProjectId, start: &CommitId) -> Result<Option<CommitId>> {
+/// The whole id that an abbreviated one stands for, if just one commit's starts so.
+pub async fn expand(db: &mut Connection, project: ProjectId, id: CommitId) -> Result<CommitId> {
+    if !id.is_abbreviated() {
+        return Ok(id);
+    }
     let select = sql("SELECT id FROM commits WHERE project_id = $1 AND id LIKE $2 LIMIT 2");
-    let mut found: Vec<CommitId> = select.bind(project).bind(format!("{start}%")).all(db).await?;
-    Ok(found.pop().filter(|_| found.is_empty()))
+    let mut found: Vec<CommitId> = select.bind(project).bind(format!("{id}%")).all(db).await?;
+    Ok(found.pop().filter(|_| found.is_empty()).unwrap_or(id))
 }
 
 /// The first branch that was known to hold the commit.

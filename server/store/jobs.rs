@@ -4,6 +4,7 @@ use anyhow::Result;
 use gfxboard::model::{CommitId, JobId, JobSpec, JobState, NodeName, Priority, RunId, SuiteName};
 use gfxboard::schedule::{Needs, Reservation, Shun, Waiting};
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use sha2::{Digest, Sha256};
 
 use super::Connection;
@@ -141,7 +142,7 @@ pub async fn queue_version(db: &mut Connection) -> Result<String> {
     .await
 }
 
-#[derive(Debug, Default, serde::Deserialize)]
+#[derive(Debug, Default, serde::Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Filter {
     pub state: Option<JobState>,

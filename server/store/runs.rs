@@ -8,6 +8,7 @@ use gfxboard::api::{RunRef, Summary};
 use gfxboard::judge::flakiness;
 use gfxboard::model::{Arch, Branch, CommitId, Environment, RunContext, RunId, SuiteName, Variant};
 use jiff::Timestamp;
+use schemars::JsonSchema;
 
 use super::Connection;
 use super::column::{FromRow, Json, Row};
@@ -209,7 +210,7 @@ pub async fn with_shard_key(
 }
 
 /// Which of a project's runs to list.
-#[derive(Debug, Default, serde::Deserialize)]
+#[derive(Debug, Default, serde::Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Filter {
     pub suite: Option<SuiteName>,

@@ -4,6 +4,7 @@ use anyhow::Result;
 use gfxboard::gate::Workflow;
 use gfxboard::model::ProjectName;
 use jiff::Timestamp;
+use schemars::JsonSchema;
 
 use super::Connection;
 use super::column::{FromRow, Row, row_id, text_columns};
@@ -22,6 +23,7 @@ row_id!(TokenId);
     strum::EnumString,
     serde::Serialize,
     serde::Deserialize,
+    JsonSchema,
 )]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -37,7 +39,7 @@ pub enum Role {
 }
 text_columns!(Role);
 
-#[derive(Debug, Clone, serde::Deserialize)]
+#[derive(Debug, Clone, serde::Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Grant {
     pub name: String,

@@ -7,6 +7,7 @@ use gfxboard::judge::flakiness::Flakiness;
 use gfxboard::judge::{Finding, FindingKind, Reason, Signature, Subject};
 use gfxboard::model::{Detail, RunState, Status};
 use roaring::RoaringBitmap;
+use schemars::JsonSchema;
 
 use super::{Judgement, onset, signatures};
 use crate::error::Result;
@@ -18,7 +19,7 @@ use crate::store::{Connection, Store};
 
 const MOST_FINDINGS: u32 = 1000;
 
-#[derive(serde::Deserialize, Default)]
+#[derive(serde::Deserialize, Default, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct FindingsQuery {
     pub kind: Option<FindingKind>,

@@ -6,6 +6,7 @@ use super::baseline;
 use crate::app::App;
 use crate::error::Result;
 use crate::queue::{self, NewJob};
+use crate::store::github::heads;
 use crate::store::lineage::Fit;
 use crate::store::runs::Run;
 use crate::store::{Connection, commits, jobs, projects};
@@ -50,8 +51,13 @@ pub async fn request(app: &App, run: &Run) -> Result<()> {
     Ok(db.commit().await?)
 }
 
-/// The nearest base that a branch is known to hold. A pull request's word alone could get a fork's code run as trusted.
+/// The nearest base that GitHub or a branch run has placed on a branch. A pull request's word alone could get a fork's
+/// code run as trusted.
 async fn vouched_base(db: &mut Connection, run: &Run) -> Result<Option<(u32, CommitId, Branch)>> {
+    let head = heads::get(db, run.filing.project, run.context.head.as_ref().unwrap_or(&run.context.commit)).await?;
+    if let Some(told) = head.and_then(|head| head.proposal).filter(|told| run.bases.first() == Some(&told.base)) {
+        return Ok(Some((0, told.base, told.base_branch)));
+    }
     let Some((distance, commit)) = baseline::first_known(db, run).await? else { return Ok(None) };
     Ok(commits::branch(db, run.filing.project, commit).await?.map(|branch| (distance, commit.clone(), branch)))
 }

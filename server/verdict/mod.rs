@@ -1,6 +1,7 @@
 //! Gathers what bears on a run, has `core::judge` decide, and explains the decision.
 
 pub mod baseline;
+pub mod commit;
 mod evidence;
 mod headline;
 pub mod index;

@@ -30,6 +30,7 @@ mod insight;
 mod notify;
 mod pages;
 mod provenance;
+mod questions;
 mod queue;
 mod refusals;
 mod shards;

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::{DeserializeFromStr, SerializeDisplay};
 use uuid::Uuid;
@@ -116,7 +117,7 @@ serde_with::serde_conv!(Base64, Vec<u8>, |bytes: &[u8]| BASE64_STANDARD.encode(b
     BASE64_STANDARD.decode(text)
 });
 
-#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Serialize, Deserialize, JsonSchema)]
 pub struct LogQuery {
     /// How many bytes of this lease's log come before the chunk.
     pub offset: u64,

@@ -1,5 +1,6 @@
 //! What a node says about itself.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::LeaseId;
@@ -23,7 +24,7 @@ pub struct Registration {
 }
 
 /// Which jobs a node takes. Any node can run a suite that leases no GPU.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Abilities {
     /// A job goes only to a node that has every label that it asks for.
@@ -40,20 +41,20 @@ pub struct Abilities {
     pub isolation: String,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct SuiteOffer {
     pub suite: Pattern,
     /// With none, any.
     pub archs: Vec<Pattern>,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct EmulatorOffer {
     pub name: String,
     pub arch: Arch,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Gpu {
     /// Unique on its node, and the same after a restart.
     pub id: String,
@@ -63,7 +64,7 @@ pub struct Gpu {
 }
 
 /// The agent decides this, and keeps it across restarts. The server records each change.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "state", rename_all = "snake_case")]
 pub enum Health {
     Healthy,

@@ -1,5 +1,6 @@
 //! What a node tells a bisection about a range of commits, since the server has no clone.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::model::CommitId;
@@ -17,7 +18,7 @@ pub struct Survey {
     pub commits: Vec<Surveyed>,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Surveyed {
     pub id: CommitId,
     pub author: String,
@@ -28,7 +29,7 @@ pub struct Surveyed {
 }
 
 /// A commit's move of a submodule.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Bump {
     /// From the top of the project's checkout.
     pub path: String,

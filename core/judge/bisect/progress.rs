@@ -1,5 +1,6 @@
 //! A whole bisection: its first range, and those that lead further back or into submodules.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Conclusion, Leg};
@@ -34,7 +35,7 @@ pub struct Progress {
     pub shifts: Vec<Shift>,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Culprit {
     pub commit: Surveyed,
     pub submodule: Option<String>,

@@ -13,6 +13,7 @@ use gfxboard::api::views::{Excerpt, LogLine};
 use gfxboard::model::test_name;
 use regex::bytes::Regex;
 use scan::Sighting;
+use schemars::JsonSchema;
 use tokio_util::io::SyncIoBridge;
 
 use super::{results, runs};
@@ -35,7 +36,7 @@ static ANY_FAILURE: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// With none of `line`, `end` and `find`, it goes to the failure of `test`, or else to the first of any.
-#[derive(serde::Deserialize)]
+#[derive(serde::Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Query {
     pub file: Option<FileId>,

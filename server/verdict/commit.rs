@@ -1,0 +1,129 @@
+//! One verdict for a whole commit, by the rules of a pull request's check, whether or not GitHub knows of it.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use gfxboard::gate::{Case, Judged, LiveJob, Patience, Target, Touched};
+use gfxboard::judge::FindingKind;
+use gfxboard::model::{CommitId, JobState, Purpose, Scope, Variant};
+use jiff::{SignedDuration, Timestamp};
+
+use super::FindingsQuery;
+use crate::app::App;
+use crate::error::Result;
+use crate::github;
+use crate::store::github::{evidence, heads};
+use crate::store::projects::{self, Project};
+use crate::store::runs::{self, Run};
+use crate::store::{Connection, commits, jobs};
+
+const MOST_RUNS: u32 = 2000;
+/// As many as one check can have annotations.
+const FINDINGS_SHOWN: u32 = 50;
+/// How long after a commit's latest run its other runs are still waited for.
+const PATIENCE: SignedDuration = SignedDuration::from_hours(6);
+/// How many earlier commits show what usually runs.
+const PRECEDENTS: usize = 3;
+
+/// Takes a branch's commit or a pull request's head, which may be abbreviated if a branch holds it.
+pub async fn case(app: &App, project: &Project, commit: CommitId) -> Result<Case> {
+    let (mut db, now) = (app.store.read().await?, Timestamp::now());
+    let commit = commits::expand(&mut db, project.id, commit).await?;
+    let on_commit = runs::Filter { commit: Some(commit.clone()), ..runs::Filter::default() };
+    let live = jobs::Filter { commit: Some(commit.clone()), ended: Some(false), ..jobs::Filter::default() };
+    // Jobs are read before runs, so one that ends in between is still waited for, and never overlooked.
+    let mut live = jobs::list(&mut db, &[project.id], &live, MOST_RUNS).await?;
+    live.retain(|job| job.spec.purpose != Purpose::Probe && job.spec.scope() == Scope::Full);
+    let mut own = runs::list(&mut db, project.id, &on_commit, MOST_RUNS).await?;
+    own.retain(|run| run.context.purpose == Purpose::Branch);
+    own.reverse();
+    if own.is_empty() {
+        if let Some(head) = heads::get(&mut db, project.id, &commit).await? {
+            drop(db);
+            return Ok(github::gather(app, project, &head, now).await?.case);
+        }
+        own = evidence::runs(&mut db, project.id, &commit, MOST_RUNS).await?;
+    }
+
+    let is_waiting = own.iter().map(|run| run.context.ran_at).max().is_none_or(|latest| now < latest + PATIENCE);
+    let expected = usual(&mut db, project, own.first(), &commit).await?;
+    let mut runs = Vec::new();
+    for run in own {
+        runs.push(judged(app, &mut db, project, run, None).await?);
+    }
+    let jobs = live.into_iter().map(|job| LiveJob {
+        is_running: job.state == JobState::Running,
+        target: Target { suite: job.spec.suite, variant: job.spec.variant },
+    });
+    Ok(Case {
+        expected,
+        unapproved: BTreeSet::new(),
+        untouched: BTreeSet::new(),
+        touched: Touched::Unknown,
+        runs,
+        jobs: jobs.collect(),
+        patience: if is_waiting { Patience::Waiting } else { Patience::Overdue },
+        notice: None,
+    })
+}
+
+/// What ran on most of the branch's last few other commits, which leaves out what runs only nightly.
+async fn usual(
+    db: &mut Connection,
+    project: &Project,
+    like: Option<&Run>,
+    commit: &CommitId,
+) -> Result<BTreeSet<Target>> {
+    let own_branch =
+        like.filter(|run| run.context.purpose == Purpose::Branch).and_then(|run| run.context.branch.clone());
+    let branch = match own_branch {
+        Some(branch) => Some(branch),
+        None => projects::main_branch(db, project).await?,
+    };
+    let earlier = runs::Filter { branch, cursor: like.map(|run| run.id), ..runs::Filter::default() };
+    let mut precedents: Vec<CommitId> = Vec::new();
+    let mut ran_on = BTreeMap::<Target, BTreeSet<CommitId>>::new();
+    for Run { context, .. } in runs::list(db, project.id, &earlier, 500).await? {
+        if (context.purpose, context.scope) != (Purpose::Branch, Scope::Full) || context.commit == *commit {
+            continue;
+        }
+        if precedents.len() < PRECEDENTS && !precedents.contains(&context.commit) {
+            precedents.push(context.commit.clone());
+        }
+        if precedents.contains(&context.commit) {
+            ran_on.entry(Target { suite: context.suite, variant: context.variant }).or_default().insert(context.commit);
+        }
+    }
+    Ok(ran_on
+        .into_iter()
+        .filter(|(_, commits)| 2 * commits.len() > precedents.len())
+        .map(|(target, _)| target)
+        .collect())
+}
+
+/// A run with its verdict and its first findings of each sort.
+pub async fn judged(
+    app: &App,
+    db: &mut Connection,
+    project: &Project,
+    run: Run,
+    asked: Option<Variant>,
+) -> Result<Judged> {
+    let lacks_shards = !run.summary.complete && evidence::lacks_shards(db, run.id).await?;
+    let judgement = super::judge(app, db, project, run).await?;
+    let verdict = judgement.summary();
+    // Findings come in the order of their kinds, so these are where failures, losses and excuses begin.
+    let [failures, losses] = [FindingKind::NewFailure, FindingKind::LostCoverage].map(|kind| verdict.counts[&kind]);
+    let total = verdict.counts.values().sum();
+    let mut findings = Vec::new();
+    for (start, end) in [(0, failures), (failures, failures + losses), (failures + losses, total)] {
+        if start < end {
+            let limit = Some(FINDINGS_SHOWN.min(end - start));
+            let query = FindingsQuery { kind: None, cursor: Some(start as usize), limit };
+            findings.extend(judgement.findings(&app.store, db, &query).await?.items);
+        }
+    }
+    let Run { id, revision, context, summary, .. } = judgement.run;
+    let (target, scope) = (Target { suite: context.suite, variant: context.variant }, context.scope);
+    let executed = summary.counts.executed();
+    Ok(Judged { id, revision, target, asked, scope, executed, lacks_shards, verdict, findings })
+}
