@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::fs::File;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -59,6 +60,7 @@ fn reports_in(folder: &Path) -> Result<Vec<PathBuf>> {
         if let Some(extension) = report_extension(&path).filter(|_| path.is_file()) {
             let file = File::open(&path).with_context(|| format!("cannot open {}", path.display()))?;
             let is_report = match Merge::default().add("", file).map_err(|error| error.cause) {
+                Err(Cause::NoReport) if extension == "xml" => mentions_tests(&path)?,
                 Err(Cause::NoReport | Cause::Listing) => false,
                 // An empty log is common. An empty report is what a crash leaves, and must not be passed over.
                 Err(Cause::Empty) => matches!(extension, "xml" | "json" | "sum"),
@@ -68,6 +70,13 @@ fn reports_in(folder: &Path) -> Result<Vec<PathBuf>> {
         }
     }
     Ok(reports)
+}
+
+/// A report that stray output has spoilt must be refused by name, and not passed over like a project file.
+fn mentions_tests(path: &Path) -> Result<bool> {
+    let mut start = Vec::new();
+    File::open(path)?.take(64 << 10).read_to_end(&mut start)?;
+    Ok(memchr::memmem::find(&start, b"<testsuite").is_some())
 }
 
 fn report_extension(path: &Path) -> Option<&'static str> {

@@ -71,7 +71,7 @@ class Gfxboard(Contender):
         return self.board.client.get(f"{API}/flaky?suite=large&runs={-(-FLAKY_RUNS // archs)}&limit={PAGE}")
 
     def new_failures(self, old: int, new: int) -> object:
-        return self.board.client.get(f"/api/v1/runs/{new}/findings?kind=new_failure&limit={PAGE}")
+        return self.board.client.get(f"{API}/compare?old={old}&new={new}&change=new_failure&limit={PAGE}")
 
     def history(self, test: str) -> object:
         return self.board.client.get(f"{API}/history?{urlencode({'suite': 'large', 'test': test, 'limit': PAGE})}")

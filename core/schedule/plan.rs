@@ -20,7 +20,7 @@ pub struct Plan {
     pub branches: Vec<Pattern>,
     /// When nightly runs start, in UTC.
     #[serde(default = "small_hours")]
-    #[schemars(with = "Option<String>")]
+    #[schemars(with = "String")]
     pub nightly_at: Time,
     /// How many bisections may start by themselves in 24 hours.
     #[serde(default)]

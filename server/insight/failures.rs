@@ -11,6 +11,7 @@ use super::{Latest, Query};
 use crate::app::App;
 use crate::error::Result;
 use crate::history::Slice;
+use crate::history::matrix::is_stale;
 use crate::store::projects::Project;
 use crate::store::runs::{self, Run};
 use crate::store::{Connection, Store};
@@ -26,7 +27,13 @@ pub async fn list(app: &App, project: &Project, query: &Query) -> Result<Slice<C
     let latest = super::latest(&app.store, db, project, query).await?;
     let mut failures = Vec::new();
     for site in latest.iter().filter(|site| query.wants(site)) {
-        let kin: Vec<_> = site.kin(&latest).map(|other| (&other.run.context.variant, &other.outcomes.sets)).collect();
+        // An old pass on a forgotten pool says nothing about where a test fails now.
+        let is_current = |other: &&Latest| !is_stale(other.run.context.ran_at) || is_stale(site.run.context.ran_at);
+        let kin: Vec<_> = site
+            .kin(&latest)
+            .filter(is_current)
+            .map(|other| (&other.run.context.variant, &other.outcomes.sets))
+            .collect();
         let spread = move |test| (site, test, judge::spread(test, &site.run.context.variant, &kin));
         let mut failing = site.outcomes.sets.failing();
         if let Some(only) = query.only_test(site) {

@@ -128,6 +128,7 @@ pub async fn claim(app: &App, agent: &Agent, claim: &Claim) -> Result<Option<Ass
     let deadline = Instant::now() + fleet.options.claim_poll.duration();
     let mut queue = fleet.queue.subscribe();
     fleet.refresh(&app.store).await?;
+    let mut has_looked = false;
     loop {
         let node = {
             let db = &mut app.store.read().await?;
@@ -140,7 +141,8 @@ pub async fn claim(app: &App, agent: &Agent, claim: &Claim) -> Result<Option<Ass
             }
             node
         };
-        if Instant::now() >= deadline {
+        // However late it is, a claim gets one look at the queue.
+        if std::mem::replace(&mut has_looked, true) && Instant::now() >= deadline {
             return Ok(None);
         }
         // Now and then, since the node may have been undrained, or an abandoned claim may have got this lease.

@@ -55,6 +55,8 @@ async fn a_refusal_names_its_cause_and_is_not_retried() {
     write(&board, "notes.txt", "Dear diary,\n");
     write(&board, "a.sum", &sum(&["PASS: a.exp: x"]));
     assert_refused(&upload(&board, &["a.sum", "notes.txt"]).output().unwrap(), "notes.txt is not a test report");
+    write(&board, "out/spoilt.xml", &format!("warning: no GPU\n{}", gtest_xml(&[("Ballot", Some("wrong"))])));
+    assert_refused(&upload(&board, &["a.sum", "out"]).output().unwrap(), "spoilt.xml is not a test report");
     assert_refused(&upload(&board, &["a.sum", "*.xml"]).output().unwrap(), "no report at *.xml");
     assert_refused(&upload(&board, &["a.sum", "--arch", "gfx94X"]).output().unwrap(), "family");
     assert_refused(&upload(&board, &["a.sum"]).env_remove("GFXBOARD_TOKEN").output().unwrap(), "GFXBOARD_TOKEN");

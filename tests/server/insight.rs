@@ -23,6 +23,7 @@ async fn a_failure_shows_its_spread_and_its_onset(board: Board) {
     board.push(3, "FFF_F", "env=rocm:7.2").await;
     board.push(3, ".FF.", "arch=gfx90a").await;
     board.push(3, "..F.", "arch=gfx1100").await;
+    board.push(1, "....", "arch=gfx908&ran_at=2020-01-01T00:00:00Z").await;
     board.push(3, ".FF.", "tag=emulator:rocjitsu").await;
 
     let failures = items(&board, "failures?arch=gfx942&limit=3").await;

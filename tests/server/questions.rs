@@ -3,8 +3,6 @@
 use std::io::{BufRead, BufReader};
 use std::process::Stdio;
 
-use serde_json::Value;
-
 use crate::harness::{Board, PROJECT, commit, succeed};
 
 on_both_databases!(a_tests_history_is_printed, a_commits_verdict_is_waited_for, answers_match_the_openapi_document);
@@ -67,8 +65,10 @@ async fn answers_match_the_openapi_document(board: Board) {
         if answer.status == 200 {
             let mut schema = schema.clone();
             schema["components"] = document["components"].clone();
-            let answer: Value = answer.json(200);
-            jsonschema::validate(&schema, &answer).unwrap_or_else(|error| panic!("{path}: {error}"));
+            let (mut compiler, mut schemas) = (boon::Compiler::new(), boon::Schemas::new());
+            compiler.add_resource("urn:answer", schema).unwrap();
+            let schema = compiler.compile("urn:answer", &mut schemas).unwrap();
+            schemas.validate(&answer.json(200), schema).unwrap_or_else(|error| panic!("{path}: {error:#}"));
             checked += 1;
         }
     }
