@@ -1,5 +1,6 @@
 //! One module for each subcommand.
 
+mod backup;
 mod github;
 mod project;
 mod reindex;
@@ -26,12 +27,18 @@ pub enum Command {
     SignInLink(sign_in_link::Arguments),
     /// Rebuild the index that tells since when tests have failed or not executed.
     Reindex(crate::store::Location),
+    /// Copy an installation on SQLite to a new folder, even while it is being served.
+    Backup(backup::Arguments),
+    /// Copy a backup to a data folder that is new or empty.
+    Restore(backup::Arguments),
 }
 
 impl Command {
     pub async fn run(self) -> Result<()> {
         match self {
             Self::Reindex(location) => reindex::run(&location).await,
+            Self::Backup(arguments) => backup::backup(arguments).await,
+            Self::Restore(arguments) => backup::restore(arguments).await,
             Self::Serve(arguments) => serve::run(arguments).await,
             Self::Project(command) => command.run().await,
             Self::Token(command) => command.run().await,

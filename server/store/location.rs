@@ -10,7 +10,7 @@ use url::Url;
 
 use super::database::Database;
 
-const SQLITE_FILE: &str = "gfxboard.sqlite";
+pub(super) const SQLITE_FILE: &str = "gfxboard.sqlite";
 const DATABASE_URL_FILE: &str = "database-url";
 
 #[derive(clap::Args)]

@@ -3,6 +3,7 @@
 //! Functions take a [`Connection`], so that a use case decides what happens in one transaction.
 
 pub mod acceptances;
+pub mod backup;
 pub mod bisects;
 mod column;
 pub mod commits;

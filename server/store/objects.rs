@@ -14,6 +14,7 @@ use tokio_util::io::{StreamReader, SyncIoBridge};
 
 use super::column::column;
 
+pub(super) const FOLDER: &str = "files";
 /// On test reports this is half as fast again as level 1, for 4% more bytes, and an upload waits for it.
 const COMPRESSION_LEVEL: i32 = -1;
 const ZSTD_MAGIC: [u8; 4] = zstd::zstd_safe::MAGICNUMBER.to_le_bytes();
@@ -37,7 +38,7 @@ pub struct Objects(Arc<dyn ObjectStore>);
 
 impl Objects {
     pub(super) fn open(data: &Path) -> Result<Self> {
-        let folder = data.join("files");
+        let folder = data.join(FOLDER);
         std::fs::create_dir_all(&folder)?;
         Ok(Self(Arc::new(LocalFileSystem::new_with_prefix(folder)?.with_fsync(true))))
     }

@@ -20,6 +20,7 @@ macro_rules! on_both_databases {
 mod access;
 mod agent_run;
 mod agent_upload;
+mod backup;
 mod bisect;
 mod browser;
 mod daemons;
