@@ -50,11 +50,11 @@ ADDRESSES = [
 
 def load(board: Board, history: Simulated, runs: int) -> None:
     for number in range(runs):
-        board.client.upload(next(history))
-        # Nothing that is timed reads them, and they would take some 15 GB.
-        if number % 500 == 499:
+        # Only the newest raw reports are read, and all of them would take some 15 GB.
+        if (runs - number) % 500 == 0:
             shutil.rmtree(board.data / "files")
             (board.data / "files").mkdir()
+        board.client.upload(next(history))
 
 
 @contextmanager
