@@ -2,6 +2,7 @@
 
 mod client;
 mod commands;
+mod credentials;
 mod daemon;
 mod gpu;
 mod live;

@@ -9,7 +9,7 @@ use std::process::Stdio;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
-use gfxboard::api::fleet::{Assignment, Claim, Gpu, Health, Heartbeat, LeaseId, PROTOCOL, Registration, Welcome};
+use gfxboard::api::fleet::{Assignment, Claim, Gpu, Health, Heartbeat, LeaseId, Registration, Welcome};
 use reqwest::{Client, Response, StatusCode};
 use serde::Serialize;
 use serde_json::json;
@@ -125,7 +125,6 @@ impl Node {
         let arch: gfxboard::model::Arch = "gfx942".parse()?;
         let gpu = |index| Gpu { id: format!("gpu{index}"), arch: arch.clone(), product: None, health: Health::Healthy };
         let registration = Registration {
-            protocol: PROTOCOL,
             version: "simulated".to_owned(),
             name: format!("simulated-{number}").parse()?,
             abilities: gfxboard::api::fleet::Abilities::default(),

@@ -4,10 +4,12 @@
 
 pub mod ancestry;
 pub mod api;
+pub mod completions;
 pub mod digest;
 pub mod gate;
 pub mod interrupt;
 pub mod judge;
+pub mod logging;
 pub mod model;
 pub mod report;
 pub mod schedule;

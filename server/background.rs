@@ -9,6 +9,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::app::App;
 use crate::error::{Error, Result};
+use crate::operations::retention;
 use crate::{bisect, notify};
 
 const BISECT_POLL: Duration = Duration::from_millis(100);
@@ -16,27 +17,35 @@ const PAUSE_AFTER_ERROR: Duration = Duration::from_secs(1);
 
 /// Returns when the server stops.
 pub async fn run(app: Arc<App>, stopping: CancellationToken) {
+    let app = &*app;
     let bisecting = async {
         loop {
-            survive("go on with a bisection", bisect::step(&app).await).await;
+            survive(app, "go on with a bisection", bisect::step(app).await).await;
             sleep(BISECT_POLL).await;
         }
     };
     let patrolling = async {
         loop {
-            survive("look for stale archs and expiring issues", notify::step(&app, Timestamp::now()).await).await;
+            survive(app, "look for stale archs and expiring issues", notify::step(app, Timestamp::now()).await).await;
             sleep(app.notifications.notify_delay.duration()).await;
         }
     };
-    stopping.run_until_cancelled(Box::pin(async { tokio::join!(bisecting, patrolling) })).await;
+    let expiring = async {
+        loop {
+            survive(app, "expire old data", retention::step(&app.store, &app.retention, Timestamp::now()).await).await;
+            sleep(retention::pause(&app.retention)).await;
+        }
+    };
+    stopping.run_until_cancelled(Box::pin(async { tokio::join!(bisecting, patrolling, expiring) })).await;
 }
 
 /// Logs a step's error, and pauses so that a lasting one cannot fill the log.
-pub async fn survive(task: &str, outcome: Result<()>) {
+pub async fn survive(app: &App, task: &str, outcome: Result<()>) {
     match outcome {
         Ok(()) => return,
         Err(Error::Internal(cause)) => tracing::error!("cannot {task}: {cause:#}"),
         Err(refusal) => tracing::error!("cannot {task}: {refusal}"),
     }
+    app.metrics.count_error(task);
     sleep(PAUSE_AFTER_ERROR).await;
 }

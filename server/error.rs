@@ -26,9 +26,12 @@ pub enum Error {
     Unprocessable(String),
     #[error("{0}")]
     TooLarge(String),
-    #[error("the server is taking as many uploads as it can; send this one again in a moment")]
-    Busy,
-    #[error("the server could not complete this; try again, and if it goes on, ask its operator to look at its log")]
+    #[error("this address has sent too many requests; wait as `Retry-After` says, and send them more slowly")]
+    TooFrequent,
+    /// The same request may well succeed in a moment.
+    #[error("{0}")]
+    Unavailable(&'static str),
+    #[error("the server could not complete this; try again, and if it goes on, give its operator the X-Request-Id")]
     Internal(#[from] anyhow::Error),
 }
 

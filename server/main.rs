@@ -17,6 +17,8 @@ mod ingest;
 mod insight;
 mod links;
 mod notify;
+mod operations;
+mod outbound;
 mod outbox;
 mod queue;
 mod store;
@@ -24,11 +26,9 @@ mod triage;
 mod verdict;
 mod web;
 
-use std::io::IsTerminal;
 use std::process::ExitCode;
 
 use clap::Parser;
-use tracing_subscriber::EnvFilter;
 
 /// An upload allocates tens of megabytes briefly, which the system allocator would map and fault in afresh each time.
 #[global_allocator]
@@ -44,13 +44,14 @@ struct Arguments {
 
 #[tokio::main]
 async fn main() -> ExitCode {
-    let filter = EnvFilter::try_from_env("GFXBOARD_LOG").unwrap_or_else(|_| EnvFilter::new("warn,gfxboard=info"));
-    let colour = std::io::stderr().is_terminal();
-    tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr).with_ansi(colour).init();
-
     match Arguments::parse().command.run().await {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
+            // A use case keeps an internal error's cause from its caller, but this caller is the operator.
+            let error = match error.downcast() {
+                Ok(error::Error::Internal(cause)) | Err(cause) => cause,
+                Ok(refusal) => refusal.into(),
+            };
             eprintln!("error: {error:#}");
             ExitCode::FAILURE
         }

@@ -9,7 +9,7 @@ use crate::summary::inert;
 
 #[derive(Debug, thiserror::Error)]
 pub enum CallError {
-    #[error("cannot reach the server ({0}); check GFXBOARD_URL, and that the server is running")]
+    #[error("cannot reach the server ({0}); check GFXBOARD_URL, that the server is running, and any GFXBOARD_CA_FILE")]
     Unreachable(String),
     #[error("the server answered {status}: {}", inert(detail))]
     Refused { status: StatusCode, detail: String, retry_after: Option<Duration>, by_gfxboard: bool },

@@ -4,6 +4,7 @@ mod error;
 mod fleet;
 mod oidc;
 
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -13,7 +14,7 @@ pub use fleet::Pauses;
 use gfxboard::api::{self, UploadQuery};
 use gfxboard::model::{ProjectName, WebLink};
 use reqwest::header::{self, HeaderMap, HeaderValue};
-use reqwest::{RequestBuilder, Response, redirect};
+use reqwest::{Certificate, RequestBuilder, Response, redirect};
 use serde::de::DeserializeOwned;
 
 use crate::outgoing::Parcel;
@@ -33,6 +34,9 @@ pub struct Connection {
     /// How often to try again when the server is unreachable or busy. The default waits about a minute in all
     #[arg(long, env = "GFXBOARD_RETRIES", value_name = "N", default_value_t = 7)]
     upload_retries: usize,
+    /// A PEM file with the private CA that signed the server's certificate, to trust in place of the system's
+    #[arg(long, env = "GFXBOARD_CA_FILE", value_name = "FILE")]
+    ca_file: Option<PathBuf>,
 }
 
 pub struct Client {
@@ -48,6 +52,7 @@ impl Client {
         let url = connection.url.as_deref().filter(|url| !url.is_empty());
         let server: WebLink = url.context("no server is given; set GFXBOARD_URL to its address")?.trim().parse()?;
         let (mut headers, mut actions) = (HeaderMap::new(), None);
+        headers.insert(api::PROTOCOL_HEADER, api::PROTOCOL.into());
         if let Some(token) = std::env::var("GFXBOARD_TOKEN").ok().filter(|token| !token.trim().is_empty()) {
             let authorization = HeaderValue::from_str(&format!("Bearer {}", token.trim()));
             let mut authorization =
@@ -60,8 +65,11 @@ impl Client {
                  or in GitHub Actions give the job the permission `id-token: write`",
             )?);
         }
-        let http = builder(&server).default_headers(headers).build()?;
-        Ok(Self { http, server, retries: connection.upload_retries, actions })
+        let mut http = builder(&server).default_headers(headers);
+        if let Some(file) = &connection.ca_file {
+            http = http.tls_certs_only(authorities(file)?);
+        }
+        Ok(Self { http: http.build()?, server, retries: connection.upload_retries, actions })
     }
 
     /// Finds a wrong token or project before hours of tests. A server that is merely down stops nothing.
@@ -120,6 +128,12 @@ impl Client {
             .notify(|error, pause| eprintln!("{error}; trying again in {:.1} s", pause.as_secs_f32()))
             .await
     }
+}
+
+fn authorities(file: &Path) -> Result<Vec<Certificate>> {
+    let advice = || format!("cannot use {}; give the CA's certificate as PEM", file.display());
+    let text = gfxboard::suite::read_text(file).with_context(advice)?;
+    Certificate::from_pem_bundle(text.as_bytes()).ok().filter(|found| !found.is_empty()).with_context(advice)
 }
 
 fn builder(address: &WebLink) -> reqwest::ClientBuilder {

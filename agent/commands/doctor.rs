@@ -61,14 +61,14 @@ pub async fn run(arguments: Arguments) -> anyhow::Result<ExitCode> {
     let (node, workspace) =
         (&Node::discover(arguments.kfd_topology.as_deref()).await, &arguments.work_dir.workspace()?);
 
-    let mut suites = Vec::new();
+    let mut jobs = Vec::new();
     for definition in &definitions {
         let mut archs: Vec<_> = node.archs().into_iter().map(Some).collect();
         if archs.is_empty() || definition.emulator.is_some() {
             archs = vec![None];
         }
         for arch in archs {
-            let job = Job {
+            jobs.push(Job {
                 definition,
                 source: source.clone(),
                 node,
@@ -76,12 +76,15 @@ pub async fn run(arguments: Arguments) -> anyhow::Result<ExitCode> {
                 inherited: env::vars_os().collect(),
                 options: Options { arch, ..Options::default() },
                 cancel: tokio_util::sync::CancellationToken::new(),
-            };
-            let Plan { variant, obstacles, .. } = Plan::make(&job, checkout).await?;
-            let name = definition.name.clone();
-            suites.push(Readiness { name, arch: variant.arch, ready: obstacles.is_empty(), missing: obstacles });
+            });
         }
     }
+    let assess = async |job: &Job<'_>| {
+        let Plan { variant, obstacles, .. } = Plan::make(job, checkout).await?;
+        let name = job.definition.name.clone();
+        anyhow::Ok(Readiness { name, arch: variant.arch, ready: obstacles.is_empty(), missing: obstacles })
+    };
+    let mut suites = futures_util::future::try_join_all(jobs.iter().map(assess)).await?;
     // A suite that takes no GPU has one answer, however many archs there are.
     suites.dedup();
 

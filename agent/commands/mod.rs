@@ -38,6 +38,8 @@ pub enum Command {
     History(history::Arguments),
     /// Print a commit's verdict, or wait for it
     Verdict(verdict::Arguments),
+    /// Print a shell's completions
+    Completions { shell: clap_complete::Shell },
     #[command(name = keeper::SUBCOMMAND, hide = true)]
     Keep,
     #[command(name = worker::SUBCOMMAND, hide = true)]
@@ -56,6 +58,10 @@ impl Command {
             Self::Daemon(arguments) => daemon::run(*arguments).await,
             Self::History(arguments) => history::run(arguments).await,
             Self::Verdict(arguments) => verdict::run(arguments).await,
+            Self::Completions { shell } => {
+                gfxboard::completions::print::<crate::Arguments>(shell)?;
+                Ok(ExitCode::SUCCESS)
+            }
             Self::Keep => keeper::run().await,
             Self::Work { exchange } => worker::run(&exchange).await,
         }

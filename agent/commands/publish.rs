@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use gfxboard::api::{self, FileRole, UploadQuery};
-use gfxboard::model::{ProjectName, SuiteName};
+use gfxboard::model::{ProjectName, Scope, SuiteName};
 use gfxboard::report::native;
 
 use crate::client::{Client, Connection};
@@ -54,12 +54,26 @@ impl Publisher<'_> {
         let mut query = UploadQuery { scope: *scope, rewritten: true, ..run };
         self.provenance.fill(&mut query);
 
-        let (log, saved) = (files.log_path(), files.log_path().with_file_name(REPORT));
-        native::write(report, File::create(&saved)?)?;
         let mut parcel = Parcel::new()?;
-        parcel.add_file(REPORT, FileRole::Report, &saved)?;
-        parcel.add_file("job.log", FileRole::Attachment, &log)?;
-        let uploaded = self.client.upload(self.project, &query, &uuid::Uuid::new_v4().to_string(), &parcel).await;
-        uploaded.with_context(|| format!("not uploaded; the run is in {}, which `upload` can send", saved.display()))
+        parcel.add_report(REPORT, report)?;
+        parcel.add_file("job.log", FileRole::Attachment, &files.log_path())?;
+        let cause = match self.client.upload(self.project, &query, &uuid::Uuid::new_v4().to_string(), &parcel).await {
+            Ok(run) => return Ok(run),
+            Err(cause) => cause,
+        };
+        let saved = files.log_path().with_file_name(REPORT);
+        native::write(report, File::create(&saved).with_context(|| format!("not uploaded ({cause:#}), nor saved"))?)?;
+        Err(cause.context(format!("not uploaded; send it later with `{}`", self.resend_command(&saved, &query))))
+    }
+
+    /// The file holds only results. Without the rest, an emulated or partial run would be filed as a real, full one.
+    fn resend_command(&self, saved: &Path, query: &UploadQuery) -> String {
+        let mut words: Vec<_> = ["gfxboard-agent", "upload", &saved.to_string_lossy()].map(str::to_owned).into();
+        words.extend([format!("--project={}", self.project), format!("--suite={}", query.suite)]);
+        words.extend([format!("--arch={}", query.arch), "--from-elsewhere".to_owned()]);
+        words.extend(query.tag.iter().map(|tag| format!("--tag={tag}")));
+        words.extend((query.scope == Scope::Selection).then(|| "--selection".to_owned()));
+        words.extend(self.provenance.as_options());
+        shlex::try_join(words.iter().map(String::as_str)).unwrap_or_default()
     }
 }

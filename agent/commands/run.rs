@@ -39,7 +39,7 @@ pub struct Arguments {
     #[arg(long, short)]
     verbose: bool,
     /// Take the node's GPUs from this copy of a KFD topology
-    #[arg(long, value_name = "DIR", hide_short_help = true)]
+    #[arg(long, value_name = "DIR", hide_short_help = true, conflicts_with = "project")]
     kfd_topology: Option<PathBuf>,
     #[command(flatten)]
     suites: Suites,

@@ -10,7 +10,7 @@ use gfxboard::api::FileRole;
 use gfxboard::api::fleet::{MAX_LOG_CHUNK_BYTES, ResultQuery, SURVEY_FILE, Setback};
 use reqwest::StatusCode;
 use tokio::time::{sleep, timeout};
-use tracing::{debug, warn};
+use tracing::{info, warn};
 
 use super::spool::{self, Docket, Ending};
 use crate::client::{CallError, Client, Pauses};
@@ -83,23 +83,39 @@ pub async fn deliver(client: &Client, docket: &Docket, ending: Ending) {
 }
 
 async fn send_result(client: &Client, docket: &Docket, query: &ResultQuery) -> Result<()> {
-    let mut pauses = Pauses::default();
-    let parcel = loop {
-        let packed = docket.clone();
-        match tokio::task::spawn_blocking(move || pack(&packed)).await? {
-            Ok(parcel) => break parcel,
-            Err(error) if !docket.path(spool::REPORT).exists() => return Err(error),
-            Err(error) => warn!("cannot pack a result, which stays in the spool: {error:#}"),
-        }
-        pauses.wait().await;
+    let send = async |with_log| {
+        let parcel = pack_patiently(docket, with_log).await?;
+        anyhow::Ok(insist(|| client.send_result(docket.lease, query, &parcel)).await)
     };
-    Ok(insist(|| client.send_result(docket.lease, query, &parcel)).await?)
+    match send(true).await? {
+        Err(CallError::Refused { status: StatusCode::PAYLOAD_TOO_LARGE, .. }) => {
+            warn!("the result of lease {} is too large with its log, and goes without", docket.lease);
+            Ok(send(false).await??)
+        }
+        sent => Ok(sent?),
+    }
 }
 
-fn pack(docket: &Docket) -> Result<Parcel> {
+async fn pack_patiently(docket: &Docket, with_log: bool) -> Result<Parcel> {
+    let mut pauses = Pauses::default();
+    loop {
+        let packed = docket.clone();
+        match tokio::task::spawn_blocking(move || pack(&packed, with_log)).await? {
+            Err(error) if docket.path(spool::REPORT).exists() => {
+                warn!("cannot pack a result, which stays in the spool: {error:#}");
+            }
+            outcome => return outcome,
+        }
+        pauses.wait().await;
+    }
+}
+
+fn pack(docket: &Docket, with_log: bool) -> Result<Parcel> {
     let mut parcel = Parcel::new()?;
     parcel.add_file(spool::REPORT, FileRole::Report, &docket.path(spool::REPORT))?;
-    parcel.add_file(spool::LOG, FileRole::Attachment, &docket.path(spool::LOG))?;
+    if with_log {
+        parcel.add_file(spool::LOG, FileRole::Attachment, &docket.path(spool::LOG))?;
+    }
     if docket.path(SURVEY_FILE).exists() {
         parcel.add_file(SURVEY_FILE, FileRole::Attachment, &docket.path(SURVEY_FILE))?;
     }
@@ -113,7 +129,7 @@ async fn insist<Call: Future<Output = Result<(), CallError>>>(call: impl Fn() ->
         let Err(error) = call().await else { return Ok(()) };
         match error.verdict() {
             Some(StatusCode::NOT_FOUND | StatusCode::GONE) => {
-                debug!("the server has no more use for a lease: {error}");
+                info!("the server has no more use for a lease: {error}");
                 return Ok(());
             }
             Some(StatusCode::BAD_REQUEST | StatusCode::UNPROCESSABLE_ENTITY) => return Err(error),

@@ -108,11 +108,13 @@ impl Daemon {
             .for_each(|gpu| info!("GPU {gpu} is {}", gpu.arch.as_ref().map_or("unknown", |it| it.as_str())));
 
         let inheritance = Inheritance::read(&settings.isolation.pass_env, &settings.isolation.secret)?;
-        let sandbox = Sandbox::find(&settings.isolation, &inheritance, root).await;
         let scratch = root.join("scratch");
         if let Err(error) = cache::remove_tree(&scratch) {
             warn!("cannot remove what earlier jobs left in {}: {error}", scratch.display());
         }
+        // Made here, so that a full disk stops the daemon and is not taken for a node that cannot isolate jobs.
+        let trial = tempfile::tempdir_in(root).with_context(|| format!("cannot write to {}", root.display()))?;
+        let sandbox = Sandbox::find(&settings.isolation, &inheritance, root, trial.path()).await;
         let bytes = |gibibytes| u64::from(gibibytes) << 30;
         let environment = inheritance.variables(gfxboard::model::Trust::Untrusted);
         Ok(Self {

@@ -4,7 +4,7 @@ use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
-use gfxboard::api::fleet::{Claim, Heartbeat, LeaseId, PROTOCOL, Registration, Setback, Welcome};
+use gfxboard::api::fleet::{Claim, Heartbeat, LeaseId, Registration, Setback, Welcome};
 use gfxboard::model::Arch;
 use reqwest::StatusCode;
 use tokio::time::{sleep, timeout};
@@ -53,7 +53,6 @@ pub async fn converse(daemon: &Arc<Daemon>) -> CallError {
 
 fn registration(daemon: &Daemon) -> Registration {
     Registration {
-        protocol: PROTOCOL,
         version: env!("CARGO_PKG_VERSION").to_owned(),
         name: daemon.name.clone(),
         abilities: daemon.abilities.clone(),

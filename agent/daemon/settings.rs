@@ -123,9 +123,12 @@ impl WorkSettings {
 
     /// The server knows these limits, but they are the node's to keep.
     pub fn admit(&self, Assignment { suite, source, .. }: &Assignment) -> Result<()> {
-        let allows = |patterns: &[Pattern], text| patterns.is_empty() || patterns.iter().any(|it| it.matches(text));
-        ensure!(allows(&self.suites, suite.name.as_str()), "this node's --suite leaves out {}", suite.name);
-        ensure!(allows(&self.repositories, &source.repository), "this node's --repo leaves out {}", source.repository);
+        ensure!(Pattern::admit(&self.suites, suite.name.as_str()), "this node's --suite leaves out {}", suite.name);
+        ensure!(
+            Pattern::admit(&self.repositories, &source.repository),
+            "this node's --repo leaves out {}",
+            source.repository
+        );
         Ok(())
     }
 }

@@ -27,6 +27,7 @@ impl Host {
     pub fn current() -> Self {
         let variables = env::vars_os()
             .map(|(name, value)| (name.to_string_lossy().into_owned(), value.to_string_lossy().into_owned()))
+            .filter(|(name, _)| !crate::credentials::VARIABLES.contains(&name.as_str()))
             .collect();
         Self { root: PathBuf::from("/"), variables, tool_timeout: Duration::from_secs(20) }
     }

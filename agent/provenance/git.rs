@@ -75,15 +75,22 @@ impl<'a> Checkout<'a> {
         common.ok().and_then(|id| id.trim().parse().ok()).or(Some(target))
     }
 
-    /// Whether a tracked file differs from the commit. New files, such as a build's, do not count.
+    /// Whether a tracked file may differ from the commit. New files, such as a build's, do not count.
     pub async fn is_edited(&self) -> bool {
         let status = self.git(&["--no-optional-locks", "status", "--porcelain", "--untracked-files=no"]).await;
-        status.is_ok_and(|changes| !changes.is_empty())
+        match status {
+            Ok(changes) => !changes.is_empty(),
+            // With no checkout at all there is nothing to differ from.
+            Err(_) => self.git(&["rev-parse", "HEAD"]).await.is_ok(),
+        }
     }
 
     async fn git(&self, arguments: &[&str]) -> Result<String> {
         let mut git = Command::new("git");
-        git.arg("-C").arg(self.0).args(arguments).env_remove("GFXBOARD_TOKEN").stdin(Stdio::null()).kill_on_drop(true);
+        git.arg("-C").arg(self.0).args(arguments).stdin(Stdio::null()).kill_on_drop(true);
+        for secret in crate::credentials::VARIABLES {
+            git.env_remove(secret);
+        }
         let output = tokio::time::timeout(PATIENCE, git.output()).await.context("git did not answer")?;
         let output = output.context("cannot run git")?;
         ensure!(

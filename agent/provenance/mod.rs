@@ -88,6 +88,21 @@ impl Provenance {
         &self.commit.id
     }
 
+    /// The options that say the same. No option makes a merge queue's run, so that becomes a probe.
+    pub fn as_options(&self) -> Vec<String> {
+        let mut options = vec![format!("--commit={}", self.commit.id)];
+        match &self.subject {
+            Subject::Branch(branch) => options.push(format!("--branch={branch}")),
+            Subject::PullRequest { number, head, base, .. } => {
+                options.push(format!("--pr={number}"));
+                options.extend(head.iter().map(|head| format!("--head={head}")));
+                options.extend(base.iter().map(|base| format!("--base={base}")));
+            }
+            Subject::MergeQueue { .. } | Subject::Probe => options.push("--probe".to_owned()),
+        }
+        options
+    }
+
     pub fn fill(&self, query: &mut UploadQuery) {
         query.committed_at = self.commit.time;
         query.parents.clone_from(&self.commit.ancestors);

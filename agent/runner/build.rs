@@ -21,11 +21,18 @@ const EXCERPT_LINES: usize = 40;
 const LINES_BEFORE_ERROR: usize = 4;
 const EXCERPT_LINE_BYTES: usize = 400;
 
-/// Runs one step, and returns why the job cannot go on, if so.
-pub async fn run(step: &BuildStep, shell: &Shell, build_dir: &Path, log: &mut Log<'_>) -> io::Result<Option<Abort>> {
+/// Runs the build's step at `index`, and returns why the job cannot go on, if so.
+pub async fn run(
+    index: usize,
+    step: &BuildStep,
+    shell: &Shell,
+    build_dir: &Path,
+    log: &mut Log<'_>,
+) -> io::Result<Option<Abort>> {
     let title = step.name.as_ref().map_or_else(|| "the build".to_owned(), |name| format!("the build step `{name}`"));
-    let stamp = Stamp::of(step, shell, build_dir);
-    if stamp.as_ref().is_some_and(Stamp::is_current) {
+    // It says what the inputs were when the step last succeeded.
+    let (stamp, inputs) = (build_dir.join(format!(".gfxboard-stamp-{index}")), fingerprint(step, shell));
+    if inputs.is_some() && fs::read_to_string(&stamp).ok() == inputs {
         log.stage(&format!("Reusing {title}"))?;
         return Ok(None);
     }
@@ -34,14 +41,14 @@ pub async fn run(step: &BuildStep, shell: &Shell, build_dir: &Path, log: &mut Lo
     let command = Command::strict(&step.run);
     log.note(&command.to_string())?;
     // A step that fails halfway has spoilt what the last one made.
-    stamp.as_ref().map_or(Ok(()), |stamp| stamp.write(""))?;
+    fs::write(&stamp, "")?;
     let mut watch = Watch { log, lines: Lines::default(), excerpt: Excerpt::default() };
     let exit = shell.execute(&command, &mut watch).await?;
     watch.lines.rest().iter().for_each(|line| watch.excerpt.add(line));
 
     let how = match exit {
         Exit { stopped: None, ending: Ending::SUCCESS } => {
-            return stamp.map_or(Ok(()), |stamp| stamp.write(&stamp.inputs)).map(|()| None);
+            return fs::write(&stamp, inputs.unwrap_or_default()).map(|()| None);
         }
         Exit { stopped: Some(Stop::Cancelled), .. } => return Ok(Some(shell::cancelled())),
         Exit { stopped: Some(_), .. } => format!("was still going at the job's limit of {}", shell.job_limit),
@@ -56,43 +63,26 @@ pub async fn run(step: &BuildStep, shell: &Shell, build_dir: &Path, log: &mut Lo
     Ok(Some(Abort { kind, message: lines.join("\n") }))
 }
 
-/// What a step's inputs are now, and the file that says what they were when it last succeeded.
-struct Stamp {
-    path: PathBuf,
-    inputs: String,
-}
-
-impl Stamp {
-    /// There is none for a step that names no inputs, or one that is not there.
-    fn of(step: &BuildStep, shell: &Shell, build_dir: &Path) -> Option<Self> {
-        if step.inputs.is_empty() {
-            return None;
-        }
-        let mut inputs = Fingerprint::default();
-        let words = step.run.as_str().split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
-        words.for_each(|word| inputs.add(shell.get(word)));
-        inputs.add(shell.own_variables().filter(|(name, _)| *name != variables::TEMP_DIR).collect::<Vec<_>>());
-        for input in &step.inputs {
-            let mut roots = glob::glob(&absolute_glob(input, shell)?).ok()?.peekable();
-            roots.peek()?;
-            for root in roots {
-                for entry in WalkDir::new(root.ok()?).follow_links(true).sort_by_file_name() {
-                    inputs.add_file(entry.ok()?.path());
-                }
+/// Of a step's command and inputs. There is none for a step that names no inputs, or one that is not there.
+fn fingerprint(step: &BuildStep, shell: &Shell) -> Option<String> {
+    if step.inputs.is_empty() {
+        return None;
+    }
+    let mut inputs = Fingerprint::default();
+    inputs.add(step.run.as_str());
+    let words = step.run.as_str().split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
+    words.for_each(|word| inputs.add(shell.get(word)));
+    inputs.add(shell.own_variables().filter(|(name, _)| *name != variables::TEMP_DIR).collect::<Vec<_>>());
+    for input in &step.inputs {
+        let mut roots = glob::glob(&absolute_glob(input, shell)?).ok()?.peekable();
+        roots.peek()?;
+        for root in roots {
+            for entry in WalkDir::new(root.ok()?).follow_links(true).sort_by_file_name() {
+                inputs.add_file(entry.ok()?.path());
             }
         }
-        let mut name = Fingerprint::default();
-        name.add(step.run.as_str());
-        Some(Self { path: build_dir.join(format!(".gfxboard-stamp-{}", name.finish())), inputs: inputs.finish() })
     }
-
-    fn is_current(&self) -> bool {
-        fs::read_to_string(&self.path).is_ok_and(|recorded| recorded == self.inputs)
-    }
-
-    fn write(&self, inputs: &str) -> io::Result<()> {
-        fs::write(&self.path, inputs)
-    }
+    Some(inputs.finish())
 }
 
 /// Roots an input in the variable that it starts with, or else in the source.

@@ -117,7 +117,7 @@ impl Process {
             .spawn()?;
 
         let mut invocation = invocation.clone();
-        invocation.environment.retain(|(name, _)| name != "GFXBOARD_TOKEN" && name != "ACTIONS_ID_TOKEN_REQUEST_TOKEN");
+        invocation.environment.retain(|(name, _)| crate::credentials::VARIABLES.iter().all(|secret| name != secret));
         let mut request = serde_json::to_vec(&invocation)?;
         request.push(b'\n');
         control.write_all(&request).await?;

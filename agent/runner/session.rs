@@ -62,8 +62,8 @@ impl Session<'_> {
         plan.shell.set(variables::BUILD_DIR, &build_dir.path);
         plan.shell.set(variables::TEMP_DIR, temp_dir.path());
         log.note(&format!("The build directory is {}", build_dir.path.display()))?;
-        for step in &plan.build_steps {
-            if let Some(abort) = build::run(step, &plan.shell, &build_dir.path, log).await? {
+        for (index, step) in plan.build_steps.iter().enumerate() {
+            if let Some(abort) = build::run(index, step, &plan.shell, &build_dir.path, log).await? {
                 return Ok(Some(abort));
             }
         }

@@ -200,6 +200,10 @@ impl<'a, 'log> Step<'a, 'log> {
         known.facts.aborted = facts.aborted;
         extend_distinct(&mut known.facts.gaps, facts.gaps);
         extend_distinct(&mut known.facts.faults, facts.faults);
+        // One launch of many cannot speak for the step, but a whole command's report does.
+        if self.launcher.traits.unit == Unit::Command {
+            extend_distinct(&mut known.facts.unmet, facts.unmet);
+        }
         (settled, end)
     }
 

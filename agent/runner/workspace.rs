@@ -6,6 +6,7 @@ use std::fs::{self, File, TryLockError};
 use std::io;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use gfxboard::model::{Arch, SuiteName};
 use gfxboard::suite::{Definition, Origin};
@@ -26,7 +27,8 @@ pub struct Workspace {
 /// A build directory that no other job is using.
 pub struct BuildDir {
     pub path: PathBuf,
-    _lock: File,
+    /// Its time of modification is that of the directory's last use.
+    lock: File,
 }
 
 /// One job's files.
@@ -86,7 +88,8 @@ impl Workspace {
         let jobs = self.root.join("jobs");
         let create = || {
             fs::create_dir_all(&jobs)?;
-            let prefix = format!("{}-{suite}-", jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S%.3f"));
+            // Numbered and not dated, so that no clock can make the newest seem the oldest.
+            let prefix = format!("{:08}-{suite}-", numbered(&jobs)?.last().map_or(1, |(last, _)| last + 1));
             let path = TempDir::with_prefix_in(prefix, &jobs)?.keep();
             let log = File::create_new(path.join(LOG_NAME))?;
             log.lock()?;
@@ -110,14 +113,30 @@ impl BuildDir {
         let mut number = 1;
         loop {
             fs::create_dir_all(&path)?;
-            let lock = File::create(path.with_added_extension("lock"))?;
+            let lock = File::options().create(true).append(true).open(path.with_added_extension("lock"))?;
             match lock.try_lock() {
-                Ok(()) => return Ok(Self { path, _lock: lock }),
+                Ok(()) => return Self::open(path, lock),
                 Err(TryLockError::WouldBlock) => number += 1,
                 Err(TryLockError::Error(error)) => return Err(error),
             }
             path = preferred.with_added_extension(number.to_string());
         }
+    }
+
+    /// After the clock is put back, `make` would take old objects for newer than changed sources, and test old code.
+    fn open(path: PathBuf, lock: File) -> io::Result<Self> {
+        if lock.metadata()?.modified()? > SystemTime::now() {
+            fs::remove_dir_all(&path)?;
+            fs::create_dir(&path)?;
+        }
+        lock.set_modified(SystemTime::now())?;
+        Ok(Self { path, lock })
+    }
+}
+
+impl Drop for BuildDir {
+    fn drop(&mut self) {
+        self.lock.set_modified(SystemTime::now()).ok();
     }
 }
 
@@ -143,10 +162,17 @@ fn files_in<'a>(folder: &Dir<'a>) -> Vec<&'a include_dir::File<'a>> {
     folder.entries().iter().flat_map(files).collect()
 }
 
-fn prune(jobs: &Path) -> io::Result<()> {
-    let mut folders: Vec<_> = fs::read_dir(jobs)?.flatten().map(|entry| entry.path()).collect();
+/// Oldest first.
+fn numbered(jobs: &Path) -> io::Result<Vec<(u64, PathBuf)>> {
+    let number =
+        |entry: fs::DirEntry| Some((entry.file_name().to_str()?.split('-').next()?.parse().ok()?, entry.path()));
+    let mut folders: Vec<_> = fs::read_dir(jobs)?.flatten().filter_map(number).collect();
     folders.sort();
-    for folder in folders.iter().rev().skip(JOBS_KEPT) {
+    Ok(folders)
+}
+
+fn prune(jobs: &Path) -> io::Result<()> {
+    for (_, folder) in numbered(jobs)?.iter().rev().skip(JOBS_KEPT) {
         if File::open(folder.join(LOG_NAME)).is_ok_and(|log| log.try_lock().is_ok()) {
             // What cannot be removed now is tried again by the next job.
             fs::remove_dir_all(folder).ok();
@@ -158,6 +184,21 @@ fn prune(jobs: &Path) -> io::Result<()> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_build_from_the_future_is_not_reused() {
+        let root = TempDir::new().unwrap();
+        let (folder, object) = (root.path().join("build"), root.path().join("build/test.o"));
+        drop(BuildDir::claim(&folder).unwrap());
+        fs::write(&object, "").unwrap();
+        drop(BuildDir::claim(&folder).unwrap());
+        assert!(object.exists());
+
+        let tomorrow = SystemTime::now() + std::time::Duration::from_hours(24);
+        File::open(folder.with_extension("lock")).unwrap().set_modified(tomorrow).unwrap();
+        drop(BuildDir::claim(&folder).unwrap());
+        assert!(!object.exists());
+    }
 
     #[test]
     fn built_in_helpers_are_unpacked_once_and_scripts_can_be_run() {

@@ -73,25 +73,21 @@ impl Route {
     }
 
     pub fn covers_arch(&self, arch: &Arch) -> bool {
-        admits(&self.archs, arch.as_str())
+        Pattern::admit(&self.archs, arch.as_str())
     }
 
     /// Two patterns for archs are taken to overlap if either matches the other's text.
     pub fn covers_issue(&self, issue: &KnownIssue) -> bool {
         let overlaps = |theirs: &Pattern| {
-            admits(&self.archs, &theirs.to_string())
+            Pattern::admit(&self.archs, &theirs.to_string())
                 || self.archs.iter().any(|own| theirs.matches_whole(&own.to_string()))
         };
         self.covers_suite(&issue.suite) && issue.archs.iter().any(overlaps)
     }
 
     fn covers_suite(&self, suite: &SuiteName) -> bool {
-        admits(&self.suites, suite.as_str())
+        Pattern::admit(&self.suites, suite.as_str())
     }
-}
-
-fn admits(patterns: &[Pattern], text: &str) -> bool {
-    patterns.is_empty() || patterns.iter().any(|pattern| pattern.matches_whole(text))
 }
 
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]

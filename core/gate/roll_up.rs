@@ -161,6 +161,7 @@ impl Case {
 
 /// The latest run speaks, except that one which proves nothing does not take the place of a failure.
 fn spokesman<'a>(runs: &[&'a Judged]) -> Option<&'a Judged> {
-    let last_telling = runs.iter().rfind(|run| run.has_failed() || run.verdict.obstacle.is_none());
+    let last_telling =
+        runs.iter().rfind(|run| run.has_failed() || (run.verdict.obstacle.is_none() && run.executed > 0));
     last_telling.filter(|run| run.has_failed()).or(runs.last()).copied()
 }

@@ -32,7 +32,7 @@ impl Workflow {
             ),
             Self::OnPullRequest(number) => (run.pr == Some(*number), format!("runs of pull request {number}")),
             Self::InMergeQueue { commit } => (
-                run.purpose == Purpose::MergeQueue && run.head.as_ref().unwrap_or(&run.commit).as_str() == commit,
+                run.purpose == Purpose::MergeQueue && run.checked_commit().as_str() == commit,
                 format!("merge-queue runs of {commit}"),
             ),
             Self::Indirect => (run.purpose == Purpose::PullRequest, "pull-request runs".to_owned()),

@@ -158,6 +158,11 @@ impl JobSpec {
         }
     }
 
+    /// The commit that its checks go to: a pull request's own newest, and not the merge commit that was tested.
+    pub fn checked_commit(&self) -> &CommitId {
+        self.head.as_ref().unwrap_or(&self.commit)
+    }
+
     pub fn scope(&self) -> Scope {
         if self.tests.is_empty() { Scope::Full } else { Scope::Selection }
     }

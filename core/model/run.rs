@@ -55,6 +55,13 @@ pub struct RunContext {
     pub ran_at: Timestamp,
 }
 
+impl RunContext {
+    /// The commit that its checks go to: a pull request's own newest, and not the merge commit that was tested.
+    pub fn checked_commit(&self) -> &CommitId {
+        self.head.as_ref().unwrap_or(&self.commit)
+    }
+}
+
 /// An `http` or `https` address, which is therefore safe to link to.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, DeserializeFromStr, JsonSchema)]
 #[schemars(with = "String")]

@@ -21,7 +21,7 @@ fn shows_no_case(output: &str) -> bool {
         && (summaries.all(|summary| summary.starts_with("0 tests")) || started_none())
 }
 
-fn is_hollow(result: &TestResult) -> bool {
+pub(crate) fn is_hollow(result: &TestResult) -> bool {
     match result.status {
         Status::Pass => result.message() == MESSAGE,
         Status::Xfail => result.message().starts_with("[NOTRUN]"),

@@ -32,8 +32,9 @@ pub struct Offer<'a> {
     pub presence: Presence,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::Display)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum Presence {
     Online,
     /// An admin has told it to take no more work.
@@ -95,12 +96,15 @@ impl Offer<'_> {
         let of_arch = || self.gpus.iter().filter(|gpu| gpu.arch == needs.arch);
 
         require(self.project.is_none_or(|only| *only == needs.project), Obstacle::Project)?;
-        require(allows(repositories, &needs.repository), Obstacle::Project)?;
+        require(Pattern::admit(repositories, &needs.repository), Obstacle::Project)?;
         require(needs.gpus == 0 || of_arch().next().is_some(), Obstacle::Arch)?;
         let has_emulator = |name: &String| emulators.iter().any(|own| own.name == *name && own.arch == needs.arch);
         require(needs.emulator.as_ref().is_none_or(has_emulator), Obstacle::Emulator)?;
         let mut offers = suites.iter().filter(|offer| offer.suite.matches(needs.suite.as_str()));
-        require(suites.is_empty() || offers.any(|offer| allows(&offer.archs, needs.arch.as_str())), Obstacle::Suite)?;
+        require(
+            suites.is_empty() || offers.any(|offer| Pattern::admit(&offer.archs, needs.arch.as_str())),
+            Obstacle::Suite,
+        )?;
         require(needs.labels.iter().all(|label| labels.contains(label)), Obstacle::Labels)?;
         require(needs.trust == Trust::Trusted || *untrusted, Obstacle::Trust)?;
         require(of_arch().count() >= needs.gpus.into(), Obstacle::TooFewGpus)?;
@@ -109,10 +113,6 @@ impl Offer<'_> {
         let healthy = of_arch().filter(|gpu| gpu.health == Health::Healthy);
         require(healthy.count() >= needs.gpus.into(), Obstacle::Quarantined)
     }
-}
-
-fn allows(patterns: &[Pattern], text: &str) -> bool {
-    patterns.is_empty() || patterns.iter().any(|pattern| pattern.matches_whole(text))
 }
 
 /// Whether any of the nodes could run the job, or else what stops the one that comes closest.

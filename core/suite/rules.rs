@@ -13,6 +13,7 @@ use serde_with::{DeserializeFromStr, SerializeDisplay};
 use wildmatch::WildMatch;
 
 use crate::model::{Report, Scope, test_name};
+use crate::report::hollow::is_hollow;
 
 /// A test name in which `*` stands for any text and `?` for any one character.
 #[derive(Debug, Clone, SerializeDisplay, DeserializeFromStr, JsonSchema)]
@@ -22,6 +23,11 @@ impl Pattern {
     /// For text that is not a test's name, such as a branch or an address.
     pub fn matches_whole(&self, text: &str) -> bool {
         self.0.matches(text)
+    }
+
+    /// Whether a list of patterns, which if empty admits anything, admits such text.
+    pub fn admit(patterns: &[Self], text: &str) -> bool {
+        patterns.is_empty() || patterns.iter().any(|pattern| pattern.matches_whole(text))
     }
 
     /// A pattern need not spell out a name's scope or ordinal.
@@ -94,7 +100,7 @@ impl Rules<'_> {
         for pattern in self.must_run {
             let mut matching = report.results.iter().filter(|test| pattern.matches(test.name)).peekable();
             let absent = scope == Scope::Full && matching.peek().is_none();
-            if absent || matching.any(|test| !test.result.status.outcome().executed()) {
+            if absent || matching.any(|test| !test.result.status.outcome().executed() || is_hollow(test.result)) {
                 report.facts.unmet.push(pattern.to_string());
             }
         }

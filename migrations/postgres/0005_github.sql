@@ -46,7 +46,7 @@ CREATE TABLE github_oidc (
 );
 ALTER TABLE sessions ADD COLUMN member TEXT;
 
-CREATE INDEX runs_head ON runs (project_id, COALESCE(head, commit_id)) WHERE purpose IN ('pull_request', 'merge_queue');
+CREATE INDEX runs_head ON runs (project_id, COALESCE(head, commit_id)) WHERE purpose <> 'branch';
 CREATE INDEX runs_pull_request ON runs (project_id, ran_at) WHERE purpose = 'pull_request';
 CREATE INDEX jobs_by_commit ON jobs (project_id, commit_id);
 CREATE INDEX jobs_by_pull_request ON jobs (project_id, pr);

@@ -1,6 +1,16 @@
 -- Keep in step with migrations/postgres. Times are microseconds since 1970, and every blob starts with its format's
 -- version. AUTOINCREMENT keeps the id of a deleted row from naming another in caches and links.
 
+-- Its one row.
+CREATE TABLE installation (
+    id TEXT NOT NULL,           -- names its folder in the object store, so that it never touches another's files
+    object_store TEXT,          -- a URL, or NULL for the data folder
+    has_objects BOOLEAN NOT NULL,   -- whether that folder has been made
+    suites_folder TEXT,         -- the definitions that the last server to start was given
+    expired_at BIGINT NOT NULL  -- when a server last took the turn to expire old data
+);
+INSERT INTO installation VALUES (lower(hex(randomblob(16))), NULL, FALSE, NULL, 0);
+
 CREATE TABLE projects (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     name TEXT NOT NULL UNIQUE,
@@ -63,7 +73,7 @@ CREATE TABLE suites (
 
 -- A suite's dictionary of test names, which only grows. A name's id is its place in it.
 CREATE TABLE name_chunks (
-    suite_id BIGINT NOT NULL REFERENCES suites,
+    suite_id BIGINT NOT NULL REFERENCES suites ON DELETE CASCADE,
     first_test BIGINT NOT NULL,
     body BLOB NOT NULL,
     PRIMARY KEY (suite_id, first_test)
@@ -95,6 +105,8 @@ CREATE TABLE runs (
     shard_key TEXT,             -- what the shards of one run have in common, besides variant and commit
     revision BIGINT NOT NULL,
     ran_at BIGINT NOT NULL,
+    stored_at BIGINT NOT NULL,  -- by the server's clock, so that imported history does not expire at once
+    bytes BIGINT NOT NULL,      -- of its outcomes, pages and shards
     state TEXT NOT NULL,
     complete BOOLEAN NOT NULL,
     executed BIGINT NOT NULL,
@@ -146,6 +158,8 @@ CREATE TABLE uploads (
     shard TEXT,
     attempt BIGINT,
     exit_code BIGINT,
+    rewritten BOOLEAN NOT NULL,
+    kept_bytes BIGINT,          -- of its files, or NULL if it has none left
     received_at BIGINT NOT NULL
 );
 CREATE INDEX uploads_run ON uploads (run_id);
@@ -160,3 +174,4 @@ CREATE TABLE files (
     object TEXT NOT NULL
 );
 CREATE INDEX files_upload ON files (upload_id);
+CREATE INDEX files_object ON files (object);

@@ -36,7 +36,7 @@ CREATE INDEX declarations_project ON declarations (project_id, kind);
 
 CREATE TABLE acceptances (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
-    variant_id BIGINT NOT NULL REFERENCES variants,
+    variant_id BIGINT NOT NULL REFERENCES variants ON DELETE CASCADE,
     commit_id TEXT NOT NULL,    -- a pull request's head, so that it outlives the merge commit
     purpose TEXT NOT NULL,
     kind TEXT NOT NULL,

@@ -3,7 +3,7 @@
 use gfxboard::api::BisectId;
 use gfxboard::model::{JobId, NodeName};
 
-use super::{Caller, NEEDS_TOKEN, Secret, live_token};
+use super::{Caller, NEEDS_TOKEN};
 use crate::error::{Error, Result};
 use crate::store::bisects::{self, Bisect};
 use crate::store::jobs::{self, Job};
@@ -17,20 +17,7 @@ pub struct Agent {
     pub token: TokenId,
 }
 
-impl Agent {
-    pub async fn with_token(store: &Store, token: Option<&Secret>) -> Result<Self> {
-        let token = live_token(store, token.ok_or(Error::Unauthenticated(NEEDS_TOKEN))?).await?;
-        if matches!(token.grant.role, Role::Agent | Role::Admin) {
-            return Ok(Self { token: token.id });
-        }
-        Err(Error::Forbidden(format!(
-            "the token `{}` may not stand for a node; make one with `gfxboard-server token create --role agent`",
-            token.grant.name
-        )))
-    }
-}
-
-/// Proof that a caller may spend the fleet's time on a project.
+/// Proof that a caller may decide things for a project, such as how the fleet's time is spent on it.
 #[derive(Clone, Copy)]
 pub struct Requester<'a> {
     pub project: &'a Project,
@@ -38,6 +25,19 @@ pub struct Requester<'a> {
 }
 
 impl Caller {
+    pub fn agent(&self) -> Result<Agent> {
+        match self {
+            Self::Anonymous => Err(Error::Unauthenticated(NEEDS_TOKEN)),
+            Self::Member { login, .. } => Err(super::beyond_member(login)),
+            Self::Holder(Grant { role: Role::Agent | Role::Admin, token: Some(token), .. }) => {
+                Ok(Agent { token: *token })
+            }
+            Self::Holder(Grant { name, .. }) => Err(Error::Forbidden(format!(
+                "the token `{name}` may not stand for a node; make one with `gfxboard-server token create --role agent`"
+            ))),
+        }
+    }
+
     pub async fn job(&self, store: &Store, id: JobId) -> Result<(Project, Job)> {
         let db = &mut store.read().await?;
         let found = jobs::get(db, id).await?.map(|job| (job.project, job));
@@ -87,12 +87,12 @@ impl Caller {
         Ok(Requester { project, name: &self.maintainer(project)?.name })
     }
 
-    /// Nodes, and the credentials that they fetch with, are shared by all projects.
-    pub fn check_operator(&self) -> Result<()> {
+    /// The name of a caller who may change what all projects share, such as nodes and the credentials that they use.
+    pub fn operator(&self) -> Result<&str> {
         match self {
             Self::Anonymous => Err(Error::Unauthenticated(NEEDS_TOKEN)),
             Self::Member { login, .. } => Err(super::beyond_member(login)),
-            Self::Holder(Grant { role: Role::Admin, project: None, .. }) => Ok(()),
+            Self::Holder(Grant { role: Role::Admin, project: None, name, .. }) => Ok(name),
             Self::Holder(Grant { name, .. }) => Err(Error::Forbidden(format!(
                 "the token `{name}` may not do this; use one with the role `admin` and no --project"
             ))),
@@ -100,7 +100,12 @@ impl Caller {
     }
 
     pub fn reads_everything(&self) -> bool {
-        self.reader().is_ok_and(|grant| grant.project.is_none())
+        self.check_reads_everything().is_ok()
+    }
+
+    pub fn check_reads_everything(&self) -> Result<()> {
+        let Grant { name, project: Some(_), .. } = self.reader()? else { return Ok(()) };
+        Err(Error::Forbidden(format!("the token `{name}` is for one project; use one made with no --project")))
     }
 
     fn reader(&self) -> Result<&Grant> {

@@ -1,11 +1,12 @@
 //! Adds projects.
 
+use gfxboard::api::Action;
 use gfxboard::model::ProjectName;
 use schemars::JsonSchema;
 
 use crate::error::{Error, Result};
-use crate::store::Store;
 use crate::store::projects::{self, Project, Settings};
+use crate::store::{Store, audit};
 
 /// What the API and the pages ask of a new project. The rest is set afterwards.
 #[derive(serde::Deserialize, JsonSchema)]
@@ -22,10 +23,11 @@ impl NewProject {
     }
 }
 
-pub async fn add(store: &Store, name: &ProjectName, settings: &Settings) -> Result<Project> {
+pub async fn add(store: &Store, by: &str, name: &ProjectName, settings: &Settings) -> Result<Project> {
     let mut db = store.write().await?;
     let id = projects::insert(&mut db, name, settings).await?;
     let id = id.ok_or_else(|| Error::Conflict(format!("there is a project `{name}` already; choose another name")))?;
+    audit::record(&mut db, by, Some(id), Action::AddProject, settings.visibility()).await?;
     db.commit().await?;
     Ok(Project { id, name: name.clone(), settings: settings.clone() })
 }

@@ -1,12 +1,14 @@
 //! Issues and revokes tokens.
 
+use gfxboard::api::Action;
 use gfxboard::api::views::Token;
+use gfxboard::model::ProjectName;
 use jiff::Timestamp;
 
 use super::Secret;
 use crate::error::{Error, Result};
 use crate::store::tokens::{self, Grant, Role};
-use crate::store::{Store, projects};
+use crate::store::{Store, audit, projects};
 
 pub async fn list(store: &Store) -> Result<Vec<Token>> {
     let show = |tokens::Token { id, grant, created_at, revoked_at }| Token {
@@ -21,7 +23,7 @@ pub async fn list(store: &Store) -> Result<Vec<Token>> {
     Ok(tokens::all(&mut store.read().await?).await?.into_iter().map(show).collect())
 }
 
-pub async fn create(store: &Store, grant: &Grant) -> Result<Secret> {
+pub async fn create(store: &Store, by: &str, grant: &Grant) -> Result<Secret> {
     let name = &grant.name;
     if !(1..=100).contains(&name.len()) || name.contains(char::is_control) {
         return Err(Error::invalid("a token's name is one line of 1 to 100 bytes"));
@@ -39,12 +41,13 @@ pub async fn create(store: &Store, grant: &Grant) -> Result<Secret> {
     }
     let secret = Secret::generate("gfxb_")?;
     tokens::insert(&mut db, secret.hash(), grant, Timestamp::now()).await?;
+    audit::record(&mut db, by, None, Action::CreateToken, &describe(grant)).await?;
     db.commit().await?;
     Ok(secret)
 }
 
 /// Takes a token's id, or a name that only one live token has. Sessions that it started end with it.
-pub async fn revoke(store: &Store, id_or_name: &str) -> Result<Grant> {
+pub async fn revoke(store: &Store, by: &str, id_or_name: &str) -> Result<Grant> {
     let mut db = store.write().await?;
     let mut matching = tokens::all(&mut db).await?;
     matching.retain(|token| {
@@ -61,6 +64,11 @@ pub async fn revoke(store: &Store, id_or_name: &str) -> Result<Grant> {
         )));
     }
     tokens::revoke(&mut db, token.id, Timestamp::now()).await?;
+    audit::record(&mut db, by, None, Action::RevokeToken, &describe(&token.grant)).await?;
     db.commit().await?;
     Ok(token.grant)
+}
+
+fn describe(Grant { name, role, project, .. }: &Grant) -> String {
+    format!("{name}, with the role {role} for {}", project.as_ref().map_or("all projects", ProjectName::as_str))
 }

@@ -19,13 +19,12 @@ pub async fn add_project(
     here: Here,
     Body(new): Body<NewProject>,
 ) -> Result<(StatusCode, Json<Project>)> {
-    caller.check_operator()?;
-    let project = projects::add(&app.store, &new.name, &new.settings()).await?;
+    let project = projects::add(&app.store, caller.operator()?, &new.name, &new.settings()).await?;
     Ok((StatusCode::CREATED, Json(super::projects::show(&here, project))))
 }
 
 pub async fn tokens(State(app): AppState, caller: Caller) -> Result<Json<Page<Token>>> {
-    caller.check_operator()?;
+    caller.operator()?;
     Ok(Json(Page { items: tokens::list(&app.store).await?, next: None }))
 }
 
@@ -34,13 +33,11 @@ pub async fn create_token(
     caller: Caller,
     Body(grant): Body<Grant>,
 ) -> Result<(StatusCode, Json<IssuedToken>)> {
-    caller.check_operator()?;
-    let token = tokens::create(&app.store, &grant).await?.reveal().to_owned();
+    let token = tokens::create(&app.store, caller.operator()?, &grant).await?.reveal().to_owned();
     Ok((StatusCode::CREATED, Json(IssuedToken { token })))
 }
 
 pub async fn revoke_token(State(app): AppState, caller: Caller, Path(id): Path<String>) -> Result<StatusCode> {
-    caller.check_operator()?;
-    tokens::revoke(&app.store, &id).await?;
+    tokens::revoke(&app.store, caller.operator()?, &id).await?;
     Ok(StatusCode::NO_CONTENT)
 }

@@ -2,32 +2,32 @@
 
 use std::sync::Arc;
 
+use axum::Json;
 use axum::extract::{DefaultBodyLimit, FromRequestParts, Request, State};
+use axum::handler::Handler;
 use axum::http::StatusCode;
 use axum::http::request::Parts;
 use axum::response::{IntoResponse, Response};
-use axum::routing::post;
-use axum::{Json, Router};
-use gfxboard::api::fleet::{Claim, Heartbeat, LogQuery, LogReceipt, Orders, Release, Welcome};
+use gfxboard::api::fleet::{Claim, Heartbeat, LogQuery, LogReceipt, Orders, Registration, Release, Welcome};
 
 use super::upload;
 use crate::access::Agent;
 use crate::app::App;
 use crate::error::{Error, Result};
-use crate::http::AppState;
 use crate::http::body::RawBody;
 use crate::http::extract::{Body, Here, Path, Query};
+use crate::http::{AppState, Routes};
 use crate::queue::{self, leases, nodes};
 use crate::store::leases::Lease;
 
-pub fn router() -> Router<Arc<App>> {
-    Router::new()
-        .route("/register", post(register))
-        .route("/claim", post(claim))
-        .route("/heartbeat", post(heartbeat))
-        .route("/leases/{lease}/log", post(log))
-        .route("/leases/{lease}/result", post(result).layer(DefaultBodyLimit::disable()))
-        .route("/leases/{lease}/release", post(release))
+pub fn routes() -> Routes {
+    Routes::default()
+        .post("/register", register)
+        .post("/claim", claim)
+        .post("/heartbeat", heartbeat)
+        .post("/leases/{lease}/log", log)
+        .post("/leases/{lease}/result", result.layer(DefaultBodyLimit::disable()))
+        .post("/leases/{lease}/release", release)
 }
 
 /// The route's `{lease}`, which is the calling agent's.
@@ -43,14 +43,8 @@ impl FromRequestParts<Arc<App>> for Held {
     }
 }
 
-async fn register(State(app): AppState, agent: Agent, body: RawBody) -> Result<Json<Welcome>> {
-    /// The one field that every version of the protocol has.
-    #[derive(serde::Deserialize)]
-    struct Versioned {
-        protocol: u32,
-    }
-    nodes::check_protocol(body.json::<Versioned>()?.protocol)?;
-    Ok(Json(nodes::register(&app, &agent, body.json()?).await?))
+async fn register(State(app): AppState, agent: Agent, Body(registration): Body<Registration>) -> Result<Json<Welcome>> {
+    Ok(Json(nodes::register(&app, &agent, registration).await?))
 }
 
 async fn claim(State(app): AppState, agent: Agent, Body(claim): Body<Claim>) -> Result<Response> {

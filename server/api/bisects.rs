@@ -5,15 +5,15 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use gfxboard::api::{Bisect, BisectId, BisectRequest, Page};
 
-use super::routes::Routes;
+use super::calls::Calls;
 use crate::access::Caller;
 use crate::bisect::{self, Started, view};
 use crate::error::Result;
 use crate::http::AppState;
 use crate::http::extract::{Body, Here, InProject, InRun, Path, Query};
 
-pub fn routes() -> Routes {
-    Routes::default()
+pub fn calls() -> Calls {
+    Calls::default()
         .post("/v1/runs/{run}/bisect", start, "Bisect a failing test")
         .get("/v1/projects/{project}/bisects", list, "List bisections")
         .get("/v1/bisects/{bisect}", show, "Show a bisection")
@@ -44,9 +44,7 @@ async fn list(
     InProject(project): InProject,
     Query(query): Query<view::Query>,
 ) -> Result<Json<Page<Bisect>>> {
-    let slice = view::list(&app.store, &project, &query).await?;
-    let items = slice.items.into_iter().map(|bisect| located(&here, bisect)).collect();
-    Ok(Json(Page { items, next: slice.next.map(|cursor| here.absolute(&here.at_cursor(cursor))) }))
+    Ok(super::page(&here, view::list(&app.store, &project, &query).await?, |bisect| located(&here, bisect)))
 }
 
 async fn show(State(app): AppState, caller: Caller, here: Here, Path(id): Path<BisectId>) -> Result<Json<Bisect>> {

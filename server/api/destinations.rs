@@ -5,15 +5,15 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use gfxboard::api::{Destination, NewDestination, Page};
 
-use super::routes::Routes;
+use super::calls::Calls;
 use crate::access::Caller;
 use crate::error::Result;
 use crate::http::AppState;
 use crate::http::extract::{Body, Here, InProject, Path};
 use crate::notify::destinations;
 
-pub fn routes() -> Routes {
-    Routes::default()
+pub fn calls() -> Calls {
+    Calls::default()
         .get("/v1/projects/{project}/destinations", list, "List where notifications go")
         .post("/v1/projects/{project}/destinations", add, "Add a destination")
         .delete("/v1/projects/{project}/destinations/{id}", remove, "Remove a destination")

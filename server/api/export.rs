@@ -12,7 +12,7 @@ use gfxboard::model::{Status, Variant};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::routes::Routes;
+use super::calls::Calls;
 use crate::error::{Error, Result};
 use crate::history::{Slice, results, runs, test};
 use crate::http::AppState;
@@ -20,8 +20,8 @@ use crate::http::extract::{Here, InProject, InRun, Path, Query};
 
 const PAGE: Option<u32> = Some(2000);
 
-pub fn routes() -> Routes {
-    Routes::default()
+pub fn calls() -> Calls {
+    Calls::default()
         .get("/v1/runs/{run}/results/{format}", results, "A run's tests, as csv or jsonl")
         .get("/v1/projects/{project}/runs/{format}", runs, "Runs, as csv or jsonl")
         .get("/v1/projects/{project}/history/{format}", history, "A test's history, as csv or jsonl")

@@ -7,7 +7,7 @@ use axum::response::{IntoResponse, Response};
 use gfxboard::api::{self, GpuEvent, JobRequest, JobTry, Page, RerunRequest};
 use schemars::JsonSchema;
 
-use super::routes::Routes;
+use super::calls::Calls;
 use crate::access::Caller;
 use crate::app::App;
 use crate::error::Result;
@@ -23,8 +23,8 @@ use crate::store::projects::Project;
 
 type Created<T> = (StatusCode, Json<T>);
 
-pub fn routes() -> Routes {
-    Routes::default()
+pub fn calls() -> Calls {
+    Calls::default()
         .get("/v1/projects/{project}/settings", show_settings, "Show a project's settings")
         .patch("/v1/projects/{project}/settings", change_settings, "Change a project's settings")
         .get("/v1/projects/{project}/jobs", list_jobs, "List jobs")
@@ -104,11 +104,11 @@ async fn change_settings(
     InProject(project): InProject,
     Body(changes): Body<Changes>,
 ) -> Result<Json<Current>> {
-    caller.maintainer(&project)?;
+    let by = &caller.maintainer(&project)?.name;
     if changes.repo.is_some() || changes.github.is_some() {
-        caller.check_operator()?;
+        caller.operator()?;
     }
-    settings::change(&app.store, &app.suites, project.id, changes).await?;
+    settings::change(&app.store, &app.suites, by, project.id, changes).await?;
     Ok(Json(settings::current(&app.store, project.id).await?))
 }
 
@@ -205,13 +205,11 @@ async fn gpu_events(State(app): AppState, caller: Caller, OnNode(node): OnNode) 
 }
 
 async fn drain<const DRAINED: bool>(State(app): AppState, caller: Caller, OnNode(node): OnNode) -> Result<StatusCode> {
-    caller.check_operator()?;
-    nodes::set_drained(&app, &node, DRAINED).await?;
+    nodes::set_drained(&app, caller.operator()?, &node, DRAINED).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
 async fn forget(State(app): AppState, caller: Caller, OnNode(node): OnNode) -> Result<StatusCode> {
-    caller.check_operator()?;
-    nodes::forget(&app, &node).await?;
+    nodes::forget(&app, caller.operator()?, &node).await?;
     Ok(StatusCode::NO_CONTENT)
 }

@@ -1,23 +1,20 @@
 //! GitHub's webhooks, and the approval of a fork's commit.
 
-use std::sync::Arc;
-
 use axum::body::Bytes;
 use axum::extract::rejection::BytesRejection;
 use axum::extract::{DefaultBodyLimit, State};
+use axum::handler::Handler;
 use axum::http::{HeaderMap, StatusCode};
-use axum::routing::{MethodRouter, post};
 use gfxboard::model::CommitId;
 
 use crate::access::Caller;
-use crate::app::App;
 use crate::error::{Error, Result};
 use crate::github::{self, webhook};
-use crate::http::AppState;
 use crate::http::extract::{InProject, Path};
+use crate::http::{AppState, Routes};
 
-pub fn webhooks() -> MethodRouter<Arc<App>> {
-    post(receive).layer(DefaultBodyLimit::max(webhook::MAX_BYTES))
+pub fn webhooks() -> Routes {
+    Routes::default().post("/webhooks/github", receive.layer(DefaultBodyLimit::max(webhook::MAX_BYTES)))
 }
 
 async fn receive(State(app): AppState, headers: HeaderMap, body: Result<Bytes, BytesRejection>) -> Result<StatusCode> {

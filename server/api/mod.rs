@@ -3,6 +3,7 @@
 mod admin;
 mod agent;
 mod bisects;
+mod calls;
 mod deliveries;
 mod destinations;
 mod export;
@@ -10,8 +11,8 @@ mod fleet;
 mod github;
 mod insight;
 mod openapi;
+mod operations;
 mod projects;
-mod routes;
 mod runs;
 mod upload;
 mod verdicts;
@@ -20,24 +21,22 @@ mod views;
 use std::fmt::Display;
 use std::sync::Arc;
 
+use axum::Json;
 use axum::extract::OriginalUri;
 use axum::http::{Method, StatusCode};
-use axum::routing::get;
-use axum::{Json, Router};
+use calls::Calls;
 use gfxboard::api::{ExpectEmpty, Page};
 use gfxboard::judge::KnownIssue;
-pub use github::webhooks;
-use routes::Routes;
+pub use operations::probes;
 use tower_http::decompression::RequestDecompressionLayer;
 
-use crate::app::App;
 use crate::error::Error;
 use crate::history::Slice;
 use crate::http::extract::Here;
-use crate::http::problem;
+use crate::http::{Routes, problem};
 
-fn routes() -> Routes {
-    Routes::default()
+fn calls() -> Calls {
+    Calls::default()
         .get("/v1/projects", projects::list, "List the projects that the caller may see")
         .post("/v1/projects", admin::add_project, "Add a project")
         .get("/v1/tokens", admin::tokens, "List the tokens")
@@ -49,6 +48,7 @@ fn routes() -> Routes {
         .get("/v1/projects/{project}/runs", runs::list, "List runs, newest first")
         .post("/v1/projects/{project}/runs", upload::upload, "Upload a run")
         .get("/v1/runs/{run}", runs::one, "Show a run")
+        .delete("/v1/runs/{run}", runs::withdraw, "Withdraw a run that was uploaded by mistake")
         .get("/v1/runs/{run}/results", runs::results, "List a run's tests, failures first")
         .get("/v1/runs/{run}/files", runs::files, "List a run's reports and logs")
         .get("/v1/runs/{run}/files/{file}", runs::file, "A report or log, as text")
@@ -78,28 +78,36 @@ fn routes() -> Routes {
         .get("/v1/projects/{project}/slowdowns", insight::slowdowns, "Tests that became much slower")
         .get("/v1/causes", insight::causes, "Current failures by cause")
         .post("/v1/projects/{project}/approvals/{commit}", github::approve, "Let a fork's commit run")
-        .merge(bisects::routes())
-        .merge(destinations::routes())
-        .merge(deliveries::routes())
-        .merge(views::routes())
-        .merge(export::routes())
-        .merge(fleet::routes())
+        .merge(operations::calls())
+        .merge(bisects::calls())
+        .merge(destinations::calls())
+        .merge(deliveries::calls())
+        .merge(views::calls())
+        .merge(export::calls())
+        .merge(fleet::calls())
 }
 
 /// The agents' protocol has its own version, and is no part of the OpenAPI document.
-pub fn router() -> Router<Arc<App>> {
-    let Routes { router, described } = routes();
+pub fn routes() -> Routes {
+    let Calls { routes, described } = calls();
     let described: Arc<[_]> = described.into();
-    router
-        .route("/v1/openapi.json", get(async move || Json(openapi::document(&described))))
-        .nest("/v1/agent", agent::router())
-        .layer(RequestDecompressionLayer::new().pass_through_unaccepted(true))
-        .method_not_allowed_fallback(async |method: Method| {
-            problem(StatusCode::METHOD_NOT_ALLOWED, format!("this address does not take {method}; see docs/api.md"))
-        })
-        .fallback(async |OriginalUri(uri): OriginalUri| {
-            Error::NotFound(format!("the API has no {}; docs/api.md lists its addresses", uri.path()))
-        })
+    let api = routes
+        .get("/v1/openapi.json", async move || Json(openapi::document(&described)))
+        .nest("/v1/agent", agent::routes())
+        .wrap(|router| {
+            router
+                .layer(RequestDecompressionLayer::new().pass_through_unaccepted(true))
+                .method_not_allowed_fallback(async |method: Method| {
+                    problem(
+                        StatusCode::METHOD_NOT_ALLOWED,
+                        format!("this address does not take {method}; see docs/api.md"),
+                    )
+                })
+                .fallback(async |OriginalUri(uri): OriginalUri| {
+                    Error::NotFound(format!("the API has no {}; docs/api.md lists its addresses", uri.path()))
+                })
+        });
+    github::webhooks().get("/metrics", operations::metrics).nest("/api", api)
 }
 
 fn page<T, U>(here: &Here, slice: Slice<T, impl Display>, show: impl FnMut(T) -> U) -> Json<Page<U>> {

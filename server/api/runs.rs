@@ -3,16 +3,18 @@
 use axum::Json;
 use axum::body::Body;
 use axum::extract::State;
-use axum::http::header;
+use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use gfxboard::api::{self, Page, ResultItem};
 use tokio_util::io::ReaderStream;
 
+use crate::access::Caller;
 use crate::error::Result;
 use crate::history::{results, runs};
 use crate::http::AppState;
 use crate::http::extract::{Here, InProject, InRun, Path, Query};
 use crate::links;
+use crate::operations::removal;
 use crate::store::projects::Project;
 use crate::store::runs::Run;
 use crate::store::uploads::FileId;
@@ -40,6 +42,10 @@ pub async fn list(
 
 pub async fn one(InRun(project, run): InRun, here: Here) -> Json<api::Run> {
     Json(show(&here, &project, run))
+}
+
+pub async fn withdraw(State(app): AppState, caller: Caller, InRun(project, run): InRun) -> Result<StatusCode> {
+    removal::withdraw(&app.store, caller.requester(&project)?, run.id).await.map(|()| StatusCode::NO_CONTENT)
 }
 
 pub async fn results(

@@ -1,14 +1,13 @@
 //! Receives an upload's body, as one report or as a multipart form.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use axum::Json;
 use axum::body::Body;
 use axum::extract::{DefaultBodyLimit, FromRequest, FromRequestParts, Multipart, Request, State};
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, StatusCode, header};
-use futures_util::{StreamExt, TryStreamExt};
+use futures_util::TryStreamExt;
 use gfxboard::api::{self, FileRole, UploadQuery};
 use jiff::Timestamp;
 use tokio::sync::SemaphorePermit;
@@ -19,12 +18,12 @@ use crate::access::Caller;
 use crate::app::App;
 use crate::error::{Error, Result};
 use crate::http::AppState;
+use crate::http::body::drain;
 use crate::http::extract::{Here, InProject, Query};
 use crate::ingest::{self, Accepted, Spool, SpooledFile, Upload};
 use crate::store::projects::Project;
 
 const MAX_KEY_BYTES: usize = 255;
-const DRAIN_FOR: Duration = Duration::from_secs(2);
 
 pub async fn upload(State(app): AppState, here: Here, mut request: Request) -> Result<(StatusCode, Json<api::Run>)> {
     // The spool has its own limit, which counts bytes after any `Content-Encoding` is undone.
@@ -92,15 +91,6 @@ fn idempotency_key(headers: &HeaderMap) -> Result<Option<String>> {
     match key.to_str() {
         Ok(key) if key.len() <= MAX_KEY_BYTES => Ok(Some(key.to_owned())),
         _ => Err(Error::Invalid(format!("an Idempotency-Key is at most {MAX_KEY_BYTES} ASCII characters; try a UUID"))),
-    }
-}
-
-/// A client that is still sending when the connection closes sees a broken pipe, and never the reason.
-async fn drain(headers: &HeaderMap, body: Body) {
-    // To read would invite a client that is waiting for leave to send.
-    if !headers.contains_key(header::EXPECT) {
-        let mut chunks = body.into_data_stream();
-        tokio::time::timeout(DRAIN_FOR, async { while let Some(Ok(_)) = chunks.next().await {} }).await.ok();
     }
 }
 

@@ -12,7 +12,7 @@ use gfxboard::api::{MatrixCell, Page};
 use gfxboard::model::{CommitId, SuiteName};
 use schemars::JsonSchema;
 
-use super::routes::Routes;
+use super::calls::Calls;
 use super::runs::show;
 use crate::access::Caller;
 use crate::error::Result;
@@ -21,8 +21,8 @@ use crate::http::AppState;
 use crate::http::extract::{Here, InProject, InRun, Path, Query};
 use crate::insight::{grid, search};
 
-pub fn routes() -> Routes {
-    Routes::default()
+pub fn calls() -> Calls {
+    Calls::default()
         .get("/v1/projects/{project}/overview", overview, "The matrix with trends, and what newly broke")
         .get("/v1/projects/{project}/timeline", timeline, "Commits by suite and variant")
         .get("/v1/projects/{project}/suites/{suite}/grid", grid, "Tests by variant")

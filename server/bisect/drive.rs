@@ -1,7 +1,7 @@
 //! Takes in the results of probes, and queues the next ones.
 
 use anyhow::Context;
-use gfxboard::api::{BisectId, BisectProbe};
+use gfxboard::api::{Action, BisectId, BisectProbe};
 use gfxboard::judge::bisect::{Ending, Progress};
 use gfxboard::judge::{self, Shift};
 use gfxboard::model::{JobId, JobState, Priority, RunId};
@@ -16,7 +16,7 @@ use crate::queue::{self, NewJob};
 use crate::store::bisects::{self, Bisect};
 use crate::store::jobs::{self, Job};
 use crate::store::projects::{self, Project};
-use crate::store::{Connection, runs};
+use crate::store::{Connection, audit, runs};
 
 /// Each further probe at once saves less time than the last, for a whole build.
 const MOST_AT_ONCE: usize = 7;
@@ -57,12 +57,16 @@ pub async fn cancel(app: &App, by: Requester<'_>, id: BisectId) -> Result<()> {
     }
     bisect.progress.stop(Ending::Cancelled(by.name.to_owned()));
     go_on(app, &mut db, by.project, &mut bisect).await?;
+    audit::record(&mut db, by.name, Some(by.project.id), Action::CancelBisection, &format!("bisection {id}")).await?;
     Ok(db.commit().await?)
 }
 
 async fn take_in(app: &App, db: &mut Connection, bisect: &mut Bisect, job: Job) -> Result<()> {
-    let run = runs::get_some(db, job.run).await?.context("a job ended with no run")?;
     let stuck = |why: &str| Some(Ending::Stuck(format!("job {}: {why}", job.id)));
+    let Some(run) = runs::get_some(db, job.run).await? else {
+        bisect.progress.stop(Ending::Stuck(format!("job {}: its run was withdrawn", job.id)));
+        return Ok(());
+    };
     let obstacle = match job.state {
         JobState::Cancelled => Some(Ending::Cancelled(format!("the cancelling of job {}", job.id))),
         JobState::Expired => stuck(job.reason.as_deref().unwrap_or_default()),

@@ -51,7 +51,7 @@ pub(super) async fn survey(app: &App, db: &mut Connection, run: &Run, bad: &Comm
     let files = uploads::files(db, run.id, FILES_OF_A_JOB).await?;
     let Some(file) = files.iter().find(|file| file.name == SURVEY_FILE) else { return Ok(None) };
     let mut content = Vec::new();
-    let reader = app.store.objects.read(&file.object).await?;
+    let Some(reader) = app.store.objects.read(&file.object).await? else { return Ok(None) };
     reader.take(MAX_SURVEY_BYTES).read_to_end(&mut content).await.map_err(anyhow::Error::new)?;
     Ok(serde_json::from_slice(&content).ok().filter(|Survey { commits, .. }| {
         commits.len() <= MAX_SURVEYED as usize && commits.last().is_some_and(|last| last.id == *bad)

@@ -1,6 +1,6 @@
 //! Finds the two ends of a failure, and starts the bisection between them.
 
-use gfxboard::api::BisectId;
+use gfxboard::api::{Action, BisectId};
 use gfxboard::judge::bisect::{Observation, Pass, Progress};
 use gfxboard::model::{JobSpec, Purpose, test_name};
 use jiff::{SignedDuration, Timestamp};
@@ -14,7 +14,7 @@ use crate::store::bisects::{self, Bisect};
 use crate::store::lineage::{self, Fit};
 use crate::store::projects::{self, Project};
 use crate::store::runs::{self, Run};
-use crate::store::{Connection, plans};
+use crate::store::{Connection, audit, plans};
 use crate::verdict::baseline;
 
 /// How many branch runs back the last pass is looked for.
@@ -46,6 +46,10 @@ pub async fn on_request(app: &App, by: Requester<'_>, run: Run, test: &str) -> R
     let mut db = app.store.write().await?;
     projects::lock(&mut db, by.project.id).await?;
     let started = begin(app, &mut db, by.project, ends, test, Some(by.name)).await?;
+    if let Started::Now(Bisect { id, .. }) = &started {
+        let detail = format!("bisection {id} of {test}");
+        audit::record(&mut db, by.name, Some(by.project.id), Action::StartBisection, &detail).await?;
+    }
     db.commit().await?;
     Ok(started)
 }

@@ -24,11 +24,8 @@ pub struct Query {
 /// Newest first.
 pub async fn list(store: &Store, project: &Project, query: &Query) -> Result<Slice<api::Bisect, BisectId>> {
     let limit = history::limit(query.limit, MOST_BISECTS);
-    let mut found = bisects::list(&mut store.read().await?, project.id, query.cursor, limit + 1).await?;
-    let has_more = found.len() > limit as usize;
-    found.truncate(limit as usize);
-    let next = found.last().filter(|_| has_more).map(|last| last.id);
-    Ok(Slice { items: found.into_iter().map(|bisect| describe(project, bisect)).collect(), next })
+    let found = bisects::list(&mut store.read().await?, project.id, query.cursor, limit + 1).await?;
+    Ok(Slice::cut(found, limit, |last| last.id).map(|bisect| describe(project, bisect)))
 }
 
 /// Its `url` is a path.

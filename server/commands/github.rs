@@ -1,10 +1,11 @@
 //! `gfxboard-server github`.
 
 use anyhow::{Context, Result, ensure};
+use gfxboard::api::Action;
 use gfxboard::model::{ProjectName, WebLink};
 
 use crate::github::{GitHub, Options, diagnosis};
-use crate::store::{Location, Store, github, projects};
+use crate::store::{Location, Store, audit, github, projects};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -68,6 +69,8 @@ impl Command {
                 };
                 let mut db = store.write().await?;
                 github::trust_workflows(&mut db, project.id, repository).await?;
+                let detail = repository.map_or_else(|| "off".to_owned(), |id| format!("repository {id}"));
+                audit::record(&mut db, &super::user(), Some(project.id), Action::TrustWorkflows, &detail).await?;
                 db.commit().await?;
                 match repository {
                     Some(id) => eprintln!("The workflows of repository {id} may now upload to `{name}`, and read it."),

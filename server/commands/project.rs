@@ -50,11 +50,11 @@ impl Command {
     pub async fn run(self) -> Result<()> {
         match self {
             Self::Add { name, location, settings } => {
-                access::projects::add(&Store::open(&location).await?, &name, &settings).await?;
+                access::projects::add(&Store::open(&location).await?, &super::user(), &name, &settings).await?;
                 eprintln!(
                     "Added the {} project `{name}`. Next, make a token to upload with:\n  \
                      gfxboard-server token create {} --role upload --project {name} --name {name}-ci",
-                    visibility(&settings),
+                    settings.visibility(),
                     location.as_argument(),
                 );
                 Ok(())
@@ -62,7 +62,7 @@ impl Command {
             Self::Set { name, location, mut changes, plan_file, suites } => {
                 changes.plan = plan_file.as_deref().map(read_plan).transpose()?;
                 let (store, suites) = (Store::open(&location).await?, Catalog::load(suites.as_deref())?);
-                settings::change(&store, &suites, find(&store, &name).await?, changes).await?;
+                settings::change(&store, &suites, &super::user(), find(&store, &name).await?, changes).await?;
                 eprintln!("Changed the project `{name}`. A running server follows at once.");
                 Ok(())
             }
@@ -75,7 +75,7 @@ impl Command {
                 let projects = projects::all(&mut Store::open(&location).await?.read().await?).await?;
                 let row = |Project { name, settings, .. }: &Project| {
                     let repository = settings.github.as_deref().or(settings.repo.as_deref()).unwrap_or("-");
-                    format!("{name}\t{}\t{repository}", visibility(settings))
+                    format!("{name}\t{}\t{repository}", settings.visibility())
                 };
                 super::print_table("NAME\tVISIBILITY\tREPOSITORY", projects.iter().map(row))
             }
@@ -83,7 +83,7 @@ impl Command {
     }
 }
 
-async fn find(store: &Store, name: &ProjectName) -> Result<ProjectId> {
+pub(super) async fn find(store: &Store, name: &ProjectName) -> Result<ProjectId> {
     let project = projects::named(&mut store.read().await?, name).await?;
     Ok(project.with_context(|| format!("there is no project `{name}`; `gfxboard-server project list` shows them"))?.id)
 }
@@ -91,8 +91,4 @@ async fn find(store: &Store, name: &ProjectName) -> Result<ProjectId> {
 fn read_plan(path: &Path) -> Result<Plan> {
     let text = suite::read_text(path).with_context(|| format!("cannot read {}", path.display()))?;
     toml::from_str(&text).with_context(|| format!("{} is not a valid plan", path.display()))
-}
-
-fn visibility(settings: &Settings) -> &'static str {
-    if settings.public { "public" } else { "private" }
 }

@@ -22,5 +22,5 @@ pub async fn run(Arguments { location, public_url }: Arguments) -> Result<()> {
 }
 
 pub async fn issue(store: &Store, origin: &str) -> Result<String> {
-    Ok(format!("{origin}{}", links::sign_in(sign_in::issue_link(store).await?.reveal())))
+    Ok(format!("{origin}{}", links::sign_in(sign_in::issue_link(store, &super::user()).await?.reveal())))
 }

@@ -40,15 +40,18 @@ impl Command {
     pub async fn run(self) -> Result<()> {
         match self {
             Self::Create { location, role, name, project, pull_requests_only } => {
-                let grant = Grant { name, role, project, pull_requests_only, workflow: None };
-                println!("{}", access::tokens::create(&Store::open(&location).await?, &grant).await?.reveal());
+                let grant = Grant { name, role, project, pull_requests_only, workflow: None, token: None };
+                println!(
+                    "{}",
+                    access::tokens::create(&Store::open(&location).await?, &super::user(), &grant).await?.reveal()
+                );
             }
             Self::List(location) => {
                 let tokens = tokens::all(&mut Store::open(&location).await?.read().await?).await?;
                 super::print_table("ID\tNAME\tROLE\tPROJECT\tCREATED\tREVOKED", tokens.iter().map(row))?;
             }
             Self::Revoke { token, location } => {
-                let grant = access::tokens::revoke(&Store::open(&location).await?, &token).await?;
+                let grant = access::tokens::revoke(&Store::open(&location).await?, &super::user(), &token).await?;
                 eprintln!("Revoked the token `{}`.", grant.name);
             }
         }

@@ -1,6 +1,6 @@
 //! What a check's buttons do, for someone with write access.
 
-use gfxboard::api::Accept;
+use gfxboard::api::{Accept, Action};
 use gfxboard::gate::{Button, Check, Site};
 use gfxboard::judge::FindingKind;
 use gfxboard::model::CommitId;
@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::client::{CallError, Repository};
 use super::gather::{self, Gathered, gather};
 use super::{READING, proposals, publish};
-use crate::access::Requester;
+use crate::access::{Requester, sign_in};
 use crate::app::App;
 use crate::error::{Error, Result};
 use crate::outbox::{Delivered, Message, Setback};
@@ -18,7 +18,7 @@ use crate::queue::{self, NewJob};
 use crate::store::github::heads::{self, Head};
 use crate::store::jobs::Job;
 use crate::store::projects::{self, Project};
-use crate::store::{Connection, runs};
+use crate::store::{Connection, audit, runs};
 use crate::triage;
 
 #[derive(Serialize, Deserialize)]
@@ -67,7 +67,7 @@ impl Message for Press {
 
 impl Press {
     async fn act(&self, app: &App, project: &Project, head: &Head) -> Result<()> {
-        let name = format!("{} on GitHub", self.by);
+        let name = sign_in::member_name(&self.by);
         let by = Requester { project, name: &name };
         if self.button == Button::Approve {
             return approve(app, by, &self.head).await;
@@ -109,6 +109,7 @@ pub async fn approve(app: &App, by: Requester<'_>, commit: &CommitId) -> Result<
     let (mut db, head) = lock(app, by.project, commit).await?;
     if head.approved_by.is_none() {
         proposals::start(app, &mut db, by.project, Head { approved_by: Some(by.name.to_owned()), ..head }).await?;
+        audit::record(&mut db, by.name, Some(by.project.id), Action::ApproveFork, commit.as_str()).await?;
     }
     Ok(db.commit().await?)
 }
@@ -117,11 +118,15 @@ pub async fn approve(app: &App, by: Requester<'_>, commit: &CommitId) -> Result<
 async fn rerun(app: &App, by: Requester<'_>, commit: &CommitId, check: &Check<'_>, jobs: &[Job]) -> Result<()> {
     let (mut db, head) = lock(app, by.project, commit).await?;
     let blocked = check.slots.iter().filter(|slot| slot.standing.blocks());
-    for job in blocked.filter_map(|slot| jobs.iter().find(|job| gather::target(job) == slot.target)) {
+    for job in blocked
+        .filter_map(|slot| jobs.iter().find(|job| job.spec.tests.is_empty() && gather::target(job) == slot.target))
+    {
         let (spec, priority) = (job.spec.clone(), job.place.priority);
         queue::enqueue(app, &mut db, NewJob { project: by.project, spec, priority, requested_by: by.name }).await?;
     }
     proposals::start(app, &mut db, by.project, Head { inferred: None, ..head }).await?;
+    audit::record(&mut db, by.name, Some(by.project.id), Action::QueueJobs, &format!("the failures of {commit}"))
+        .await?;
     Ok(db.commit().await?)
 }
 

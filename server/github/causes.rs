@@ -22,9 +22,7 @@ const REVIEW_PACE: SignedDuration = SignedDuration::from_millis(200);
 pub async fn run_changed(db: &mut Connection, project: &Project, run: &RunContext) -> Result<()> {
     match run.purpose {
         Purpose::Branch => verdicts_changed(db, project).await,
-        Purpose::PullRequest | Purpose::MergeQueue => {
-            head_changed(db, project, run.head.as_ref().unwrap_or(&run.commit), run.pr).await
-        }
+        Purpose::PullRequest | Purpose::MergeQueue => head_changed(db, project, run.checked_commit(), run.pr).await,
         Purpose::Probe => Ok(()),
     }
 }
@@ -33,7 +31,7 @@ pub async fn run_changed(db: &mut Connection, project: &Project, run: &RunContex
 pub async fn job_changed(db: &mut Connection, project: ProjectId, job: &JobSpec) -> Result<()> {
     if matches!(job.purpose, Purpose::PullRequest | Purpose::MergeQueue) {
         let project = projects::get(db, project).await?;
-        head_changed(db, &project, job.head.as_ref().unwrap_or(&job.commit), job.pr).await?;
+        head_changed(db, &project, job.checked_commit(), job.pr).await?;
     }
     Ok(())
 }

@@ -13,8 +13,8 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use url::Url;
 
-use super::options::http_client;
 use crate::access::Secret;
+use crate::outbound;
 use crate::outbox::Setback;
 
 /// What GitHub asks for when it reports a limit and names no time.
@@ -110,7 +110,7 @@ impl Client {
             Credentials::Token(token) => (builder.personal_token(token.reveal().to_owned()), None),
             Credentials::App(id, key) => (builder.app(id.into(), key), Some(Cache::new(1000))),
         };
-        let crab = Arc::new(builder.build_with_reqwest(http_client(api)?)?);
+        let crab = Arc::new(builder.build_with_reqwest(outbound::client(api.url())?)?);
         Ok(Self { crab, installations, quiet_until: AtomicI64::new(0) })
     }
 

@@ -12,10 +12,11 @@ use jiff::{SignedDuration, Timestamp};
 use crate::app::App;
 use crate::error::Result;
 use crate::queue;
-use crate::store::github::evidence;
 use crate::store::github::heads::Head;
+use crate::store::github::{evidence, pulls};
 use crate::store::jobs::Job;
 use crate::store::projects::{self, Project};
+use crate::store::runs::Run;
 use crate::store::{Connection, declarations, plans};
 use crate::verdict::commit::judged;
 
@@ -38,7 +39,11 @@ pub async fn gather(app: &App, project: &Project, head: &Head, now: Timestamp) -
     let jobs = evidence::jobs(db, project.id, head, MOST_PER_HEAD).await?;
     let asked: HashMap<_, _> = jobs.iter().filter_map(|job| Some((job.run?, &job.spec.variant))).collect();
     let mut runs = Vec::new();
-    for run in evidence::runs(db, project.id, &head.commit, MOST_PER_HEAD).await? {
+    // An upload names its head, so one pull request's could otherwise answer for another's, or for a merge queue.
+    let sharing = pulls::with_head(db, project.id, &head.commit).await?;
+    let is_own =
+        |run: &Run| run.context.pr.is_none_or(|pr| head.pr == Some(pr) || sharing.iter().any(|it| it.number == pr));
+    for run in evidence::runs(db, project.id, &head.commit, MOST_PER_HEAD).await?.into_iter().filter(is_own) {
         let asked = asked.get(&run.id).copied().cloned();
         runs.push(judged(app, db, project, run, asked).await?);
     }
@@ -97,20 +102,21 @@ pub(super) async fn plan(db: &mut Connection, project: &Project) -> Result<Plan>
 pub(super) fn planned<'a>(app: &App, plan: &'a Plan) -> Vec<(Target, &'a PlannedRun)> {
     let targets = |run: &'a PlannedRun| {
         let variants = queue::variants(&app.suites, &run.suite, &run.archs, &run.tags).unwrap_or_else(|_| {
-            let arch = run.archs.first().cloned().unwrap_or_else(gfxboard::model::Arch::cpu);
-            vec![Variant { arch, tags: run.tags.clone() }]
+            let archs = if run.archs.is_empty() { vec![gfxboard::model::Arch::cpu()] } else { run.archs.clone() };
+            archs.into_iter().map(|arch| Variant { arch, tags: run.tags.clone() }).collect()
         });
         variants.into_iter().map(move |variant| (Target { suite: run.suite.clone(), variant }, run))
     };
     plan.runs_on(Occasion::PullRequest).flat_map(targets).collect()
 }
 
-/// Whether the head touches the suite's paths: those that the plan gives its uploads, or else its definition's.
+/// Whether the head touches the suite's paths: those that the plan gives its uploads, and otherwise its definition's.
 pub(super) fn concerns(app: &App, plan: &Plan, head: &Head, suite: &SuiteName) -> bool {
     let defined = app.suites.get(suite).map_or(&[][..], |definition| &definition.paths);
     let uploads = plan.upload.iter().filter(|upload| upload.suite == *suite);
     let own = uploads.map(|upload| head.touched.concerns(upload.paths.as_deref().unwrap_or(defined))).max();
-    own.unwrap_or_else(|| head.touched.concerns(defined))
+    let is_on_fleet = plan.runs_on(Occasion::PullRequest).any(|run| run.suite == *suite);
+    own == Some(true) || ((own.is_none() || is_on_fleet) && head.touched.concerns(defined))
 }
 
 async fn infer(

@@ -10,11 +10,11 @@ use jsonwebtoken::{Algorithm, DecodingKey, Validation};
 use serde::Deserialize;
 use tokio::sync::Mutex;
 
-use super::options::http_client;
 use crate::access::Secret;
 use crate::app::App;
 use crate::error::{Error, Result};
 use crate::links;
+use crate::outbound;
 use crate::store::github;
 use crate::store::tokens::{Grant, Role};
 
@@ -74,6 +74,7 @@ pub async fn grant(app: &App, token: &Secret) -> Result<Grant> {
         project: Some(project),
         pull_requests_only: false,
         workflow: Some(Workflow::new(&event_name, &reference, &sha)),
+        token: None,
     })
 }
 
@@ -112,7 +113,7 @@ impl Issuer {
         struct Discovery {
             jwks_uri: String,
         }
-        let http = http_client(&self.address)?;
+        let http = outbound::client(self.address.url())?;
         let discovery = http.get(format!("{}/.well-known/openid-configuration", self.address.prefix()));
         let Discovery { jwks_uri } = discovery.send().await?.error_for_status()?.json().await?;
         Ok(http.get(jwks_uri).send().await?.error_for_status()?.json().await?)

@@ -14,10 +14,6 @@ use crate::access::Secret;
 use crate::outbox::Setback;
 use crate::store::projects::Project;
 
-const CONNECT_PATIENCE: Duration = Duration::from_secs(5);
-/// GitHub gives a request up after 10 seconds.
-const CALL_PATIENCE: Duration = Duration::from_secs(20);
-
 /// Secrets have no options, since other users of the machine can read a command line.
 #[derive(Debug, Clone, clap::Args)]
 #[command(next_help_heading = "GitHub (secrets are read from the environment; see docs/github.md)")]
@@ -108,17 +104,6 @@ impl GitHub {
         let (Some(client), Some(name)) = (&self.client, &project.settings.github) else { return Ok(None) };
         Ok(Some(client.repository(name).await?))
     }
-}
-
-/// It follows no redirect, which could turn a write into a read.
-pub(super) fn http_client(address: &WebLink) -> Result<reqwest::Client> {
-    let http = reqwest::Client::builder()
-        .user_agent(concat!("gfxboard/", env!("CARGO_PKG_VERSION")))
-        .redirect(reqwest::redirect::Policy::none())
-        .connect_timeout(CONNECT_PATIENCE)
-        .timeout(CALL_PATIENCE);
-    // A bare container has no root certificates.
-    Ok(if address.url().scheme() == "http" { http.tls_certs_only([]) } else { http }.build()?)
 }
 
 fn secret(variable: &str) -> Option<Secret> {

@@ -11,10 +11,10 @@ use serde::Deserialize;
 use url::Url;
 
 use super::client::{CallError, Client};
-use super::options::http_client;
 use crate::access::{Secret, sign_in};
 use crate::app::App;
 use crate::error::{Error, Result};
+use crate::outbound;
 use crate::store::projects;
 use crate::store::sessions::Member;
 use crate::store::tokens::Role;
@@ -109,7 +109,8 @@ impl OAuth {
         struct Answer {
             access_token: Option<String>,
         }
-        let request = http_client(&self.site)?.post(format!("{}/login/oauth/access_token", self.site.prefix()));
+        let request =
+            outbound::client(self.site.url())?.post(format!("{}/login/oauth/access_token", self.site.prefix()));
         let request = request.header(header::ACCEPT, "application/json").json(&serde_json::json!({
             "client_id": self.client_id,
             "client_secret": self.client_secret.reveal(),

@@ -25,6 +25,19 @@ pub struct Slice<T, Cursor> {
     pub next: Option<Cursor>,
 }
 
+impl<T, Cursor> Slice<T, Cursor> {
+    /// A stretch for which one item more than `limit` was fetched, to show whether there is another.
+    pub fn cut(mut items: Vec<T>, limit: u32, after: impl FnOnce(&T) -> Cursor) -> Self {
+        let has_more = items.len() > limit as usize;
+        items.truncate(limit as usize);
+        Self { next: items.last().filter(|_| has_more).map(after), items }
+    }
+
+    pub fn map<U>(self, convert: impl FnMut(T) -> U) -> Slice<U, Cursor> {
+        Slice { items: self.items.into_iter().map(convert).collect(), next: self.next }
+    }
+}
+
 impl<T> Slice<T, usize> {
     /// A stretch of a list that is worked out whole, for which a cursor is just a number of items to skip.
     pub fn of(all: impl IntoIterator<Item = T>, cursor: Option<usize>, limit: u32) -> Self {
@@ -32,10 +45,6 @@ impl<T> Slice<T, usize> {
         let mut rest = all.into_iter().skip(start);
         let items: Vec<_> = rest.by_ref().take(limit as usize).collect();
         Self { next: rest.next().map(|_| start + items.len()), items }
-    }
-
-    pub fn map<U>(self, convert: impl FnMut(T) -> U) -> Slice<U, usize> {
-        Slice { items: self.items.into_iter().map(convert).collect(), next: self.next }
     }
 }
 

@@ -25,7 +25,7 @@ pub struct PullRequest {
 pub async fn of(store: &Store, project: &Project, number: u32, head: Option<CommitId>) -> Result<PullRequest> {
     let filter = Filter { pr: Some(number), ..Filter::default() };
     let all = runs::list(&mut store.read().await?, project.id, &filter, MOST_RUNS).await?;
-    let head_of = |run: &Run| run.context.head.as_ref().unwrap_or(&run.context.commit).clone();
+    let head_of = |run: &Run| run.context.checked_commit().clone();
     // By each head's first run, so that a straggler of an old head does not bring that head back.
     let mut seen = HashSet::new();
     let mut heads: Vec<_> = all.iter().rev().map(head_of).filter(|head| seen.insert(head.clone())).collect();

@@ -19,10 +19,8 @@ const MOST_FILE_BYTES: u64 = 4 << 30;
 /// The last to arrive comes first.
 pub async fn list(store: &Store, project: &Project, filter: &Filter) -> Result<Slice<Run, RunId>> {
     let limit = super::limit(filter.limit, MOST_RUNS);
-    let mut items = runs::list(&mut store.read().await?, project.id, filter, limit + 1).await?;
-    let more = items.len() > limit as usize;
-    items.truncate(limit as usize);
-    Ok(Slice { next: items.last().filter(|_| more).map(|run| run.id), items })
+    let runs = runs::list(&mut store.read().await?, project.id, filter, limit + 1).await?;
+    Ok(Slice::cut(runs, limit, |last| last.id))
 }
 
 pub async fn files(store: &Store, run: &Run) -> Result<Vec<File>> {
@@ -33,5 +31,8 @@ pub async fn open_file(store: &Store, run: &Run, id: FileId) -> Result<impl Asyn
     let file = uploads::file(&mut store.read().await?, run.id, id).await?;
     let file =
         file.ok_or_else(|| Error::NotFound(format!("run {} has no file {id}; its page lists its files", run.id)))?;
-    Ok(store.objects.read(&file.object).await?.take(MOST_FILE_BYTES))
+    let content = store.objects.read(&file.object).await?;
+    let content =
+        content.ok_or_else(|| Error::Gone(format!("`{}` is no longer kept; the run's results are", file.name)))?;
+    Ok(content.take(MOST_FILE_BYTES))
 }

@@ -1,12 +1,17 @@
 //! Small request bodies, whose refusals are this server's own errors.
 
-use axum::body::Bytes;
+use std::time::Duration;
+
+use axum::body::{Body, Bytes};
 use axum::extract::{FromRequest, Request};
-use axum::http::StatusCode;
+use axum::http::{HeaderMap, StatusCode, header};
+use futures_util::StreamExt;
 use serde::de::DeserializeOwned;
 
 use super::extract::parse_pairs;
 use crate::error::{Error, Result};
+
+const DRAIN_FOR: Duration = Duration::from_secs(2);
 
 pub struct RawBody(pub Bytes);
 
@@ -42,5 +47,14 @@ impl<T: DeserializeOwned, S: Send + Sync> FromRequest<S> for FormBody<T> {
     async fn from_request(request: Request, state: &S) -> Result<Self> {
         let RawBody(body) = RawBody::from_request(request, state).await?;
         parse_pairs(Some(&String::from_utf8_lossy(&body)), "the form").map(Self)
+    }
+}
+
+/// A client that is still sending when the connection closes sees a broken pipe, and never the reason.
+pub async fn drain(headers: &HeaderMap, body: Body) {
+    // To read would invite a client that is waiting for leave to send.
+    if !headers.contains_key(header::EXPECT) {
+        let mut chunks = body.into_data_stream();
+        tokio::time::timeout(DRAIN_FOR, async { while let Some(Ok(_)) = chunks.next().await {} }).await.ok();
     }
 }

@@ -41,7 +41,7 @@ impl FromRequestParts<Arc<App>> for Agent {
     type Rejection = Error;
 
     async fn from_request_parts(parts: &mut Parts, app: &Arc<App>) -> Result<Self> {
-        Self::with_token(&app.store, bearer_token(parts).as_ref()).await
+        Caller::from_request_parts(parts, app).await?.agent()
     }
 }
 

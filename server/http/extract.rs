@@ -172,7 +172,7 @@ impl FromRequestParts<Arc<App>> for Here {
         let host = parts.headers.get(header::HOST).and_then(|host| host.to_str().ok());
         let origin = match (&app.public_url, host) {
             (Some(url), _) => url.prefix().to_owned(),
-            (None, Some(host)) => format!("http://{host}"),
+            (None, Some(host)) => format!("{}://{host}", app.scheme),
             (None, None) => String::new(),
         };
         Ok(Self { origin, uri: OriginalUri::from_request_parts(parts, app).await?.0 })

@@ -3,62 +3,63 @@
 pub mod body;
 mod caller;
 pub mod extract;
+mod gate;
+mod listener;
+mod observe;
+mod options;
 mod problem;
+mod routes;
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use axum::Router;
 use axum::extract::State;
-use axum::http::{HeaderValue, header};
+use axum::http::{HeaderValue, Method, header};
+use axum::middleware::from_fn_with_state;
 use axum::response::IntoResponse;
-use axum::routing::get;
 pub use caller::SESSION_COOKIE;
+use gate::Gate;
+pub use listener::Listener;
+pub use options::Options;
 pub use problem::problem;
+pub use routes::Routes;
 use tower::ServiceBuilder;
 use tower_http::catch_panic::CatchPanicLayer;
 use tower_http::csrf::CsrfLayer;
 use tower_http::set_header::SetResponseHeaderLayer;
-use tower_http::timeout::RequestBodyTimeoutLayer;
-use tower_http::trace::TraceLayer;
+use tower_http::timeout::{RequestBodyDeadlineLayer, RequestBodyTimeoutLayer};
 
 use crate::app::App;
-use crate::error::{Error, Result};
+use crate::error::Error;
 use crate::{api, web};
 
 const CONTENT_SECURITY_POLICY: &str = "default-src 'none'; script-src 'self'; connect-src 'self'; style-src 'self'; \
                                        img-src 'self'; form-action 'self'; frame-ancestors 'none'; base-uri 'none'";
-/// How long a client may fall silent in the middle of a request's body.
-const BODY_SILENCE: Duration = Duration::from_mins(1);
+/// A trickle of bytes must not hold one of the places for uploads for ever.
+const TIMEOUTS_FOR_A_BODY: u32 = 60;
 
 pub type AppState = State<Arc<App>>;
 
-pub fn router(app: Arc<App>) -> Router {
+/// Every method and path that is served.
+pub fn listing() -> Vec<(Method, String)> {
+    api::probes().merge(api::routes()).merge(web::routes()).listed
+}
+
+pub fn router(app: Arc<App>, options: Options) -> Router {
+    let patience = options.client_timeout.duration();
+    let gate = from_fn_with_state(Arc::new(Gate::new(Arc::clone(&app), options)), gate::guard);
+    let pages = web::routes().router.layer(gate.clone()).layer(from_fn_with_state(Arc::clone(&app), web::show_errors));
+
     let header = |name, value| SetResponseHeaderLayer::if_not_present(name, HeaderValue::from_static(value));
-    // The route and not the path, which may hold a sign-in code.
-    let span = |request: &axum::extract::Request| {
-        let route = request.extensions().get().map(axum::extract::MatchedPath::as_str);
-        tracing::info_span!("request", method = %request.method(), route)
-    };
     let layers = ServiceBuilder::new()
-        .layer(TraceLayer::new_for_http().make_span_with(span).on_failure(()))
+        .layer(from_fn_with_state(Arc::clone(&app), observe::observe))
         .layer(header(header::CONTENT_SECURITY_POLICY, CONTENT_SECURITY_POLICY))
         .layer(header(header::X_CONTENT_TYPE_OPTIONS, "nosniff"))
         .layer(header(header::REFERRER_POLICY, "same-origin"))
         .layer(header(header::CACHE_CONTROL, "private, no-cache"))
         .layer(CatchPanicLayer::custom(|_| Error::Internal(anyhow::anyhow!("a handler panicked")).into_response()))
         .layer(CsrfLayer::new())
-        .layer(RequestBodyTimeoutLayer::new(BODY_SILENCE));
-    Router::new()
-        .route("/healthz", get(health))
-        .route("/webhooks/github", api::webhooks())
-        .nest("/api", api::router())
-        .merge(web::router(Arc::clone(&app)))
-        .layer(layers)
-        .with_state(app)
-}
-
-async fn health(State(app): AppState) -> Result<&'static str> {
-    app.store.read().await?;
-    Ok("ok\n")
+        .layer(RequestBodyDeadlineLayer::new(patience * TIMEOUTS_FOR_A_BODY))
+        .layer(RequestBodyTimeoutLayer::new(patience));
+    api::probes().router.merge(api::routes().router.layer(gate)).merge(pages).layer(layers).with_state(app)
 }

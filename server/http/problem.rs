@@ -6,6 +6,7 @@ use axum::{Extension, Json};
 use gfxboard::api::Problem;
 
 use crate::error::Error;
+use crate::store::Outage;
 
 /// The response carries its [`Problem`] too, from which the pages' layer makes HTML.
 pub fn problem(status: StatusCode, detail: String) -> Response {
@@ -17,6 +18,8 @@ pub fn problem(status: StatusCode, detail: String) -> Response {
 
 impl IntoResponse for Error {
     fn into_response(self) -> Response {
+        let retry_soon = Some((header::RETRY_AFTER, "2"));
+        let mut detail = self.to_string();
         let (status, advice) = match &self {
             Self::Invalid(_) => (StatusCode::BAD_REQUEST, None),
             Self::Unauthenticated(_) => (StatusCode::UNAUTHORIZED, Some((header::WWW_AUTHENTICATE, "Bearer"))),
@@ -27,13 +30,20 @@ impl IntoResponse for Error {
             Self::UpgradeRequired(_) => (StatusCode::UPGRADE_REQUIRED, None),
             Self::Unprocessable(_) => (StatusCode::UNPROCESSABLE_ENTITY, None),
             Self::TooLarge(_) => (StatusCode::PAYLOAD_TOO_LARGE, None),
-            Self::Busy => (StatusCode::SERVICE_UNAVAILABLE, Some((header::RETRY_AFTER, "2"))),
+            Self::TooFrequent => (StatusCode::TOO_MANY_REQUESTS, retry_soon),
+            Self::Unavailable(_) => (StatusCode::SERVICE_UNAVAILABLE, retry_soon),
             Self::Internal(cause) => {
                 tracing::error!("{cause:#}");
-                (StatusCode::INTERNAL_SERVER_ERROR, None)
+                match Outage::behind(cause) {
+                    Some(outage) => {
+                        detail = outage.to_string();
+                        (StatusCode::SERVICE_UNAVAILABLE, retry_soon)
+                    }
+                    None => (StatusCode::INTERNAL_SERVER_ERROR, None),
+                }
             }
         };
-        let mut response = problem(status, self.to_string());
+        let mut response = problem(status, detail);
         response.headers_mut().extend(advice.map(|(name, value)| (name, HeaderValue::from_static(value))));
         response
     }

@@ -24,7 +24,12 @@ impl Default for Capacity {
 impl Capacity {
     /// A place for an upload, from its first byte to its answer.
     pub fn admit(&self) -> Result<SemaphorePermit<'_>> {
-        self.arriving.try_acquire().map_err(|_| Error::Busy)
+        let busy = "the server is taking as many uploads as it can; send this one again in a moment";
+        self.arriving.try_acquire().map_err(|_| Error::Unavailable(busy))
+    }
+
+    pub fn in_progress(&self) -> usize {
+        ARRIVING_AT_ONCE - self.arriving.available_permits()
     }
 
     /// Waits until an upload that has arrived whole may be read.

@@ -3,6 +3,7 @@
 mod ancestry;
 mod capacity;
 mod record;
+pub mod reread;
 mod shards;
 mod spool;
 
@@ -19,9 +20,12 @@ pub use record::record_without_files;
 use sha2::{Digest, Sha256};
 pub use spool::{Spool, SpooledFile};
 use tokio::task::{block_in_place, spawn_blocking};
+use tracing::Instrument;
 
 use crate::app::App;
 use crate::error::{Error, Result};
+use crate::store::Outage;
+use crate::store::objects::Objects;
 use crate::store::projects::ProjectId;
 use crate::store::runs::Run;
 use crate::store::uploads::Idempotency;
@@ -37,6 +41,13 @@ pub struct Upload {
     pub files: Vec<SpooledFile>,
 }
 
+/// What keeping an upload's files has shown.
+#[derive(Default)]
+struct Archived {
+    bytes: Option<i64>,
+    idempotency: Option<Idempotency>,
+}
+
 pub enum Accepted {
     Stored(Run),
     /// An earlier upload with the same idempotency key or lease made this run.
@@ -44,60 +55,75 @@ pub enum Accepted {
 }
 
 pub async fn ingest(app: Arc<App>, upload: Upload) -> Result<Accepted> {
-    // In a task of its own, so that a client that hangs up cannot stop it between the files and the rows.
-    let task = tokio::spawn(async move {
+    let work = async move {
         let _turn = app.capacity.turn().await?;
         let upload = Arc::new(upload);
         let accepted = store(&app, &upload).await;
-        if let Ok(Accepted::Stored(run)) = &accepted
-            && let Err(error) = missing_baseline::request(&app, run).await
-        {
-            tracing::warn!(run = %run.id, ?error, "cannot queue a baseline");
-        }
-        // An internal error may hide a commit that went through, and its run would need the files.
-        if !matches!(accepted, Ok(Accepted::Stored(_)) | Err(Error::Internal(_))) {
-            for file in &upload.files {
-                app.store.objects.delete(&file.object).await?;
+        if let Ok(Accepted::Stored(run)) = &accepted {
+            app.metrics.count_run(&run.summary);
+            if let Err(error) = missing_baseline::request(&app, run).await {
+                tracing::warn!(run = %run.id, ?error, "cannot queue a baseline");
             }
         }
         accepted
-    });
-    task.await.context("storing an upload panicked")?
+    };
+    // In a task of its own, so that a client that hangs up cannot stop it between the files and the rows.
+    tokio::spawn(work.in_current_span()).await.context("storing an upload panicked")?
 }
 
 async fn store(app: &App, upload: &Arc<Upload>) -> Result<Accepted> {
     // Keeping the raw files takes about as long as reading them, so the two run side by side.
-    let (objects, archived) = (app.store.objects.clone(), Arc::clone(upload));
-    let archiving = spawn_blocking(move || {
-        archived.files.iter().try_for_each(|file| objects.put(&file.object, file.content()))?;
-        archived.idempotency()
-    });
+    let (objects, shared) = (app.store.objects.clone(), Arc::clone(upload));
+    let archiving = spawn_blocking(move || shared.archive(&objects));
     let rules = app.suites.get(&upload.context.suite).map(Definition::rules).unwrap_or_default();
-    let report = block_in_place(|| upload.read(rules));
-    let idempotency = archiving.await.context("archiving panicked")??;
-    record::record(&app.store, upload, report?, rules, idempotency.as_ref()).await
+    let renaming = Some(rules).filter(|_| !upload.query.rewritten);
+    let report = block_in_place(|| read(&upload.files, upload.query.exit_code, renaming));
+    let archived = archiving.await.context("archiving panicked")?;
+
+    let mut in_doubt = false;
+    let accepted = async {
+        let accepted = record::record(&app.store, upload, report?, rules, &archived?).await;
+        // A lost connection may hide a commit that went through, and its run would need the files.
+        in_doubt = matches!(&accepted, Err(Error::Internal(cause)) if Outage::behind(cause) != Some(Outage::DiskFull));
+        accepted
+    };
+    let accepted = accepted.await;
+    if !in_doubt
+        && !matches!(accepted, Ok(Accepted::Stored(_)))
+        && let Err(error) = app.store.objects.delete(upload.files.iter().map(|file| &file.object)).await
+    {
+        tracing::warn!("the files of an upload that was not stored are left to expire: {error:#}");
+    }
+    accepted
+}
+
+/// Reads one upload's files as a report, with any rewrites that its names still need.
+fn read(files: &[SpooledFile], exit_code: Option<i32>, renaming: Option<Rules<'_>>) -> Result<Report> {
+    if files.iter().all(|file| file.role == FileRole::Attachment) {
+        return Err(Error::invalid(
+            "the upload has no report; send one as the body, or as a form field named `report`",
+        ));
+    }
+    let mut merge = Merge::default();
+    for file in files {
+        match file.role {
+            FileRole::Report => merge.add(&file.name, file.content())?,
+            FileRole::Log => merge.add_log(&file.name, file.content())?,
+            FileRole::Attachment => {}
+        }
+    }
+    let mut report = merge.finish(exit_code);
+    if let Some(rules) = renaming {
+        rules.rename(&mut report);
+    }
+    Ok(report)
 }
 
 impl Upload {
-    fn read(&self, rules: Rules<'_>) -> Result<Report> {
-        if self.files.iter().all(|file| file.role == FileRole::Attachment) {
-            return Err(Error::invalid(
-                "the upload has no report; send one as the body, or as a form field named `report`",
-            ));
-        }
-        let mut merge = Merge::default();
-        for file in &self.files {
-            match file.role {
-                FileRole::Report => merge.add(&file.name, file.content())?,
-                FileRole::Log => merge.add_log(&file.name, file.content())?,
-                FileRole::Attachment => {}
-            }
-        }
-        let mut report = merge.finish(self.query.exit_code);
-        if !self.query.rewritten {
-            rules.rename(&mut report);
-        }
-        Ok(report)
+    fn archive(&self, objects: &Objects) -> anyhow::Result<Archived> {
+        let sizes = self.files.iter().map(|file| objects.put(&file.object, file.content()));
+        let bytes = sizes.sum::<anyhow::Result<u64>>()?.try_into()?;
+        Ok(Archived { bytes: Some(bytes), idempotency: self.idempotency()? })
     }
 
     fn idempotency(&self) -> anyhow::Result<Option<Idempotency>> {

@@ -2,18 +2,18 @@
 
 use anyhow::Context;
 use gfxboard::api::{Summary, UploadQuery};
-use gfxboard::model::{Dictionary, Purpose, Report, RunId};
+use gfxboard::model::{Dictionary, Purpose, Report, RunContext, RunId};
 use gfxboard::suite::Rules;
 use jiff::Timestamp;
 use tokio::task::block_in_place;
 
 use super::ancestry::Placement;
-use super::{Accepted, Upload, ancestry, shards};
+use super::{Accepted, Archived, Upload, ancestry, shards};
 use crate::error::{Error, Result};
 use crate::store::projects::{Project, ProjectId};
 use crate::store::results::{self, Packed};
 use crate::store::runs::{self, Filing, NewRun, Run};
-use crate::store::uploads::{self, Idempotency};
+use crate::store::uploads::{self, Idempotency, NewUpload};
 use crate::store::{self, Connection, Store, projects, sightings, suites};
 use crate::verdict::index::{self, Arrival};
 use crate::verdict::signatures;
@@ -27,15 +27,15 @@ pub(super) async fn record(
     upload: &Upload,
     report: Report,
     rules: Rules<'_>,
-    idempotency: Option<&Idempotency>,
+    archived: &Archived,
 ) -> Result<Accepted> {
     let mut transaction = store.write().await?;
     let db = &mut transaction;
     let project = projects::lock(db, upload.project).await?;
-    if let Some(run) = repeated(db, upload, idempotency).await? {
+    if let Some(run) = repeated(db, upload, archived.idempotency.as_ref()).await? {
         return Ok(Accepted::Repeated(run));
     }
-    let run = write(store, db, &project, upload, report, rules, idempotency).await?;
+    let run = write(store, db, &project, upload, report, rules, archived).await?;
     if let Some(lease) = upload.lease {
         queue::finish(db, lease, &run).await?;
     }
@@ -54,7 +54,7 @@ pub async fn record_without_files(
     let context = query.context(Timestamp::now()).map_err(Error::invalid)?;
     let upload = Upload { project, query, context, idempotency_key: None, lease: None, files: Vec::new() };
     let project = projects::lock(db, project).await?;
-    write(store, db, &project, &upload, report, Rules::default(), None).await
+    write(store, db, &project, &upload, report, Rules::default(), &Archived::default()).await
 }
 
 async fn write(
@@ -64,7 +64,7 @@ async fn write(
     upload: &Upload,
     mut report: Report,
     rules: Rules<'_>,
-    idempotency: Option<&Idempotency>,
+    archived: &Archived,
 ) -> Result<Run> {
     let Upload { query, context, .. } = upload;
     let suite = suites::find_or_insert(db, project.id, &context.suite).await?;
@@ -78,46 +78,61 @@ async fn write(
     };
 
     let dictionary = store.dictionaries.current(db, suite).await?;
-    let (summary, packed) = block_in_place(|| {
-        rules.check_must_run(&mut report, context.scope);
-        report.results.rank_namesakes();
-        let packed = Packed::new(&report.results, &dictionary, context.purpose)?;
-        packed.additions().map_or(Ok(()), |additions| check_room(&dictionary, additions))?;
-        Ok::<_, Error>((Summary::from(&report), packed))
-    })?;
+    let (summary, packed) = block_in_place(|| pack(&mut report, rules, context, &dictionary))?;
+    let bytes = packed.bytes() + joined.as_ref().map_or(0, |joined| joined.bytes);
     let run = if let Some(earlier) = joined.as_ref().and_then(|joined| joined.run.as_ref()) {
         let environment = shards::common_environment(&earlier.context.environment, &context.environment);
-        runs::revise(db, earlier.id, &summary, &environment, context.ran_at).await?;
+        runs::note_shard(db, earlier.id, &environment, context.ran_at).await?;
+        runs::revise(db, earlier.id, &summary, bytes).await?;
         earlier.id
     } else {
-        let shard_key = joined.as_ref().map(|joined| joined.key.as_str());
-        runs::insert(
-            db,
-            NewRun {
-                filing,
-                context,
-                position,
-                bases: &bases,
-                committed_at: query.committed_at,
-                shard_key,
-                summary: &summary,
-            },
-        )
-        .await?
+        let (shard_key, committed_at) = (joined.as_ref().map(|joined| joined.key.as_str()), query.committed_at);
+        let run =
+            NewRun { filing, context, position, bases: &bases, committed_at, shard_key, summary: &summary, bytes };
+        runs::insert(db, run).await?
     };
     results::replace(db, suite, run, &packed).await?;
     if let Some(joined) = &joined {
         store::shards::save(db, run, &joined.part).await?;
     }
 
-    let receipt = uploads::insert(db, project.id, run, query, idempotency, Timestamp::now()).await?;
+    let (idempotency, kept_bytes) = (archived.idempotency.as_ref(), archived.bytes);
+    let receipt = NewUpload { project: project.id, run, query, idempotency, kept_bytes };
+    let receipt = uploads::insert(db, receipt, Timestamp::now()).await?;
     for file in &upload.files {
         uploads::insert_file(db, receipt, &file.name, file.role, &file.object).await?;
     }
+    follow_up(store, db, project, run, &report, &packed, &moved).await
+}
+
+/// Holds a whole run's report to its suite's rules, and gives it its stored form.
+pub(super) fn pack<'a>(
+    report: &mut Report,
+    rules: Rules<'_>,
+    context: &RunContext,
+    dictionary: &'a Dictionary,
+) -> Result<(Summary, Packed<'a>)> {
+    rules.check_must_run(report, context.scope);
+    report.results.rank_namesakes();
+    let packed = Packed::new(&report.results, dictionary, context.purpose)?;
+    packed.additions().map_or(Ok(()), |additions| check_room(dictionary, additions))?;
+    Ok((Summary::from(&*report), packed))
+}
+
+/// Brings up to date all that depends on a run whose results have just been written.
+pub(super) async fn follow_up(
+    store: &Store,
+    db: &mut Connection,
+    project: &Project,
+    run: RunId,
+    report: &Report,
+    packed: &Packed<'_>,
+    moved: &[RunId],
+) -> Result<Run> {
     let run = stored(db, run).await?;
-    index::admit(store, db, project, Arrival { run: &run, sets: &packed.sets, names: packed.names() }, &moved).await?;
-    if context.purpose == Purpose::Branch {
-        sightings::record(db, &run, block_in_place(|| signatures::sighted(&report))).await?;
+    index::admit(store, db, project, Arrival { run: &run, sets: &packed.sets, names: packed.names() }, moved).await?;
+    if run.context.purpose == Purpose::Branch {
+        sightings::record(db, &run, block_in_place(|| signatures::sighted(report))).await?;
         crate::notify::run_arrived(db, project, &run).await?;
     }
     github::run_changed(db, project, &run.context).await?;

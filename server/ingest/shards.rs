@@ -1,5 +1,7 @@
 //! Joins the shards of a run that arrive in separate uploads.
 
+use std::collections::BTreeMap;
+
 use gfxboard::api::Shard;
 use gfxboard::model::{Environment, Report, RunContext};
 use gfxboard::report::limits;
@@ -17,6 +19,8 @@ pub(super) struct Joined {
     pub run: Option<Run>,
     /// This upload's own part, to be kept for the next join.
     pub part: Part,
+    /// What all the parts take.
+    pub bytes: usize,
 }
 
 /// Replaces a shard's report with that of the whole run so far.
@@ -36,17 +40,21 @@ pub(super) async fn join(
         None => Vec::new(),
     };
     block_in_place(|| {
-        let part = Part::new(shard.index, upload.query.attempt.unwrap_or(1), report)?;
-        let mut parts: Vec<_> =
-            earlier.iter().filter(|other| (other.shard, other.attempt) != (part.shard, part.attempt)).collect();
-        parts.push(&part);
-        parts.sort_by_key(|part| (part.shard, part.attempt));
+        let part = Part::new(shard.index, upload.query.attempt, report)?;
+        let parts = standing(earlier.iter().chain([&part]));
         *report = whole(&parts, shard.total)?;
-        Ok(Joined { key, run, part })
+        Ok(Joined { key, run, bytes: parts.into_iter().map(Part::bytes).sum(), part })
     })
 }
 
-fn whole(parts: &[&Part], total: u32) -> Result<Report> {
+/// The last to arrive of each attempt at each shard, by shard and then by attempt.
+pub(super) fn standing<'a>(arrived: impl IntoIterator<Item = &'a Part>) -> Vec<&'a Part> {
+    let mut standing = BTreeMap::new();
+    standing.extend(arrived.into_iter().map(|part| ((part.shard, part.attempt), part)));
+    standing.into_values().collect()
+}
+
+pub(super) fn whole(parts: &[&Part], total: u32) -> Result<Report> {
     let mut whole = Report::default();
     for attempts in parts.chunk_by(|first, second| first.shard == second.shard) {
         let mut shard = attempts[0].report()?;

@@ -5,6 +5,7 @@ use gfxboard::api::{Event, News, Route};
 use gfxboard::judge::incident::{Site, Trouble};
 use gfxboard::model::{Branch, NodeName};
 use jiff::{SignedDuration, Timestamp};
+use sha2::{Digest, Sha256};
 
 use super::delivery::{Content, Delivery};
 use crate::app::App;
@@ -108,11 +109,8 @@ pub async fn quarantined(app: &App, db: &mut Connection, node: &NodeName, gpus: 
         for alike in gpus.chunk_by(|first, second| first.arch == second.arch) {
             let (arch, ids): (_, Vec<_>) = (&alike[0].arch, alike.iter().map(|gpu| gpu.id.clone()).collect());
             // A GPU that keeps leaving and returning is told of once a day.
-            let topic = format!(
-                "quarantine of {} on {node}, {}",
-                ids[0].chars().take(100).collect::<String>(),
-                now.strftime("%F")
-            );
+            let digest = hex::encode(&Sha256::digest(ids.join("\n"))[..4]);
+            let topic = format!("quarantine {digest} on {node}, {}", now.strftime("%F"));
             let news = News::Quarantine { node: node.clone(), arch: arch.clone(), gpus: ids };
             for destination in &routes {
                 let route = &destination.settings.route;

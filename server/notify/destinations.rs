@@ -1,6 +1,6 @@
 //! What admins do to a project's destinations. A destination's address goes in here, and never comes out.
 
-use gfxboard::api::{self, Event, Format, NewDestination, News, Route};
+use gfxboard::api::{self, Action, Event, Format, NewDestination, News, Route};
 use jiff::Timestamp;
 use url::Url;
 
@@ -11,7 +11,7 @@ use crate::error::{Error, Result};
 use crate::outbox;
 use crate::store::destinations::{self, Destination, Settings};
 use crate::store::projects::{self, Project};
-use crate::store::{Connection, Store};
+use crate::store::{Connection, Store, audit};
 
 const MOST_DESTINATIONS: usize = 50;
 const MOST_PATTERNS: usize = 100;
@@ -50,7 +50,7 @@ pub async fn add(
     let url =
         url.ok_or_else(|| Error::invalid("`url` is not a web address; give the whole of it, starting with https://"))?;
     // A service inside the server's network has no certificate to check, and is not a project's to reach.
-    if url.scheme() == "http" && caller.check_operator().is_err() {
+    if url.scheme() == "http" && caller.operator().is_err() {
         let cure = "give an https address, or use a token with the role `admin` and no --project";
         return Err(Error::Forbidden(format!("only the operator may send to a plain http address; {cure}")));
     }
@@ -70,6 +70,8 @@ pub async fn add(
     let route = Route { suites, archs, events };
     let settings = Settings { format, url, signing_key, route, origin, made_by, made_at: Timestamp::now() };
     let destination = destinations::insert(&mut db, project.id, &settings).await?;
+    let detail = format!("destination {}, at {}", destination.id, masked_host(&settings.url));
+    audit::record(&mut db, &settings.made_by, Some(project.id), Action::AddDestination, &detail).await?;
     db.commit().await?;
     Ok(api::Destination {
         secret: (format == Format::Webhook).then_some(settings.signing_key),
@@ -79,23 +81,30 @@ pub async fn add(
 
 /// Its waiting messages are dropped.
 pub async fn remove(store: &Store, caller: &Caller, project: &Project, id: i64) -> Result<()> {
-    let (mut db, _) = open(store, caller, project, id).await?;
+    let (mut db, _) = open(store, caller, project, id, Action::RemoveDestination).await?;
     destinations::delete(&mut db, id).await?;
     Ok(db.commit().await?)
 }
 
 pub async fn try_out(store: &Store, caller: &Caller, project: &Project, id: i64) -> Result<()> {
-    let (mut db, by) = open(store, caller, project, id).await?;
+    let (mut db, by) = open(store, caller, project, id, Action::TryDestination).await?;
     outbox::post(&mut db, project.id, &Delivery::new(id, Event::Trial, "trial".to_owned(), News::Trial { by })).await?;
     Ok(db.commit().await?)
 }
 
-/// A transaction in which the destination exists, and the name of the admin.
-async fn open(store: &Store, caller: &Caller, project: &Project, id: i64) -> Result<(Connection, String)> {
+/// A transaction in which the destination exists and the action is on record, and the name of the admin.
+async fn open(
+    store: &Store,
+    caller: &Caller,
+    project: &Project,
+    id: i64,
+    action: Action,
+) -> Result<(Connection, String)> {
     let admin = caller.maintainer(project)?.name.clone();
     let mut db = store.write().await?;
     projects::lock(&mut db, project.id).await?;
     let missing = || Error::NotFound(format!("`{}` has no destination {id}; look at the list again", project.name));
     destinations::get(&mut db, project.id, id).await?.ok_or_else(missing)?;
+    audit::record(&mut db, &admin, Some(project.id), action, &format!("destination {id}")).await?;
     Ok((db, admin))
 }

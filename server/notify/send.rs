@@ -1,22 +1,20 @@
 //! The HTTP request that carries a notification. Nothing of an answer's body is read, and no error names the address.
 
-use std::time::Duration;
-
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use gfxboard::api::{Format, Notification};
 use hmac::{Hmac, KeyInit, Mac};
 use jiff::{SignedDuration, Timestamp};
-use reqwest::{Response, StatusCode, header, redirect};
+use reqwest::{Response, StatusCode, header};
 use serde_json::json;
 use sha2::Sha256;
 
 use super::wording;
+use crate::outbound;
 use crate::outbox::Setback;
 use crate::store::destinations::Settings;
 
 pub(super) const KEY_PREFIX: &str = "whsec_";
-const PATIENCE: Duration = Duration::from_secs(20);
 
 pub(super) async fn send(to: &Settings, id: &str, notification: &Notification) -> Result<(), Setback> {
     let request = request(to, id, notification)?;
@@ -32,14 +30,7 @@ pub(super) async fn send(to: &Settings, id: &str, notification: &Notification) -
 }
 
 fn request(to: &Settings, id: &str, notification: &Notification) -> anyhow::Result<reqwest::RequestBuilder> {
-    let mut client = reqwest::Client::builder()
-        .user_agent(concat!("gfxboard/", env!("CARGO_PKG_VERSION")))
-        .redirect(redirect::Policy::none())
-        .timeout(PATIENCE);
-    if to.url.scheme() == "http" {
-        client = client.tls_certs_only([]);
-    }
-    let request = client.build()?.post(to.url.clone());
+    let request = outbound::client(&to.url)?.post(to.url.clone());
     Ok(match to.format {
         Format::Slack => request.json(&json!({
             "text": wording::slack(notification),

@@ -1,5 +1,6 @@
 //! What the operator sees of failing deliveries, and can do about them.
 
+use gfxboard::api::Action;
 use gfxboard::model::ProjectName;
 use gfxboard::model::TimeSchema;
 use jiff::Timestamp;
@@ -7,8 +8,8 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::error::{Error, Result};
-use crate::store::Store;
 use crate::store::outbox::{self, Envelope, MessageId};
+use crate::store::{Store, audit};
 
 const MAX_SHOWN: u32 = 200;
 
@@ -52,15 +53,17 @@ pub async fn overview(store: &Store) -> Result<Overview> {
     Ok(Overview { waiting: outbox::count_due(db, Timestamp::now()).await?, items })
 }
 
-pub async fn retry(store: &Store, id: MessageId) -> Result<()> {
+pub async fn retry(store: &Store, by: &str, id: MessageId) -> Result<()> {
     let mut db = store.write().await?;
     outbox::hasten(&mut db, id, Timestamp::now()).await?.then_some(()).ok_or_else(|| gone(id))?;
+    audit::record(&mut db, by, None, Action::RetryDelivery, &format!("message {id}")).await?;
     Ok(db.commit().await?)
 }
 
-pub async fn discard(store: &Store, id: MessageId) -> Result<()> {
+pub async fn discard(store: &Store, by: &str, id: MessageId) -> Result<()> {
     let mut db = store.write().await?;
     outbox::delete(&mut db, id).await?.then_some(()).ok_or_else(|| gone(id))?;
+    audit::record(&mut db, by, None, Action::DiscardDelivery, &format!("message {id}")).await?;
     Ok(db.commit().await?)
 }
 

@@ -25,7 +25,7 @@ use crate::store::{Store, jobs, leases};
 
 /// One server's side of the fleet. Nothing in it outlives a restart, or needs to.
 pub struct Fleet {
-    pub(super) options: Options,
+    pub options: Options,
     pub(super) suites: Suites,
     pub(super) stopping: CancellationToken,
     /// Asks for a look at the queue ahead of the timer.

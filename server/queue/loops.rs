@@ -22,20 +22,20 @@ pub async fn run_loops(app: Arc<App>) {
         loop {
             tokio::time::timeout(QUEUE_POLL, fleet.nudge.notified()).await.ok();
             if fleet.has_claims() {
-                survive("read the queue", fleet.refresh(&app.store).await).await;
+                survive(app, "read the queue", fleet.refresh(&app.store).await).await;
             }
         }
     };
     let sweeping = async {
         let mut sweeper = Sweeper::default();
         loop {
-            survive("look for lost jobs", sweeper.step(app, Timestamp::now()).await).await;
+            survive(app, "look for lost jobs", sweeper.step(app, Timestamp::now()).await).await;
             sleep(fleet.options.heartbeat()).await;
         }
     };
     let watching = async {
         loop {
-            survive("watch repositories", watch::step(app, Timestamp::now()).await).await;
+            survive(app, "watch repositories", watch::step(app, Timestamp::now()).await).await;
             sleep(WATCH_POLL.min(fleet.options.watch_interval.duration())).await;
         }
     };

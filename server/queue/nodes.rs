@@ -1,6 +1,7 @@
 //! Nodes: their registration and heartbeats, and what an admin does to them.
 
-use gfxboard::api::fleet::{Gpu, Health, Heartbeat, LeaseId, Orders, PROTOCOL, Registration, SessionId, Welcome};
+use gfxboard::api::Action;
+use gfxboard::api::fleet::{Gpu, Health, Heartbeat, LeaseId, Orders, Registration, SessionId, Welcome};
 use gfxboard::model::{JobState, NodeName, TryEnd};
 use gfxboard::schedule::{Offer, Presence};
 use jiff::Timestamp;
@@ -12,7 +13,7 @@ use crate::app::App;
 use crate::error::{Error, Result};
 use crate::store::leases::{self, Lease};
 use crate::store::nodes::{self, Node};
-use crate::store::{Connection, jobs};
+use crate::store::{Connection, audit, jobs};
 
 const MAX_GPUS: usize = 256;
 const MAX_LEASES: usize = 4096;
@@ -21,7 +22,7 @@ pub(super) fn offer(node: &Node, presence: Presence) -> Offer<'_> {
     Offer { project: node.project.as_ref(), abilities: &node.abilities, gpus: &node.gpus, presence }
 }
 
-pub(super) fn presence(node: &Node, options: &Options, now: Timestamp) -> Presence {
+pub fn presence(node: &Node, options: &Options, now: Timestamp) -> Presence {
     if now.duration_since(node.seen_at) > options.lease() { Presence::Offline } else { willingness(node) }
 }
 
@@ -33,16 +34,6 @@ pub(super) fn willingness(node: &Node) -> Presence {
         Node { drained: true, .. } => Presence::Drained,
         _ => Presence::Online,
     }
-}
-
-pub fn check_protocol(agents: u32) -> Result<()> {
-    if agents == PROTOCOL {
-        return Ok(());
-    }
-    let older = if agents < PROTOCOL { "gfxboard-agent" } else { "gfxboard-server" };
-    Err(Error::UpgradeRequired(format!(
-        "the agent speaks protocol {agents} and the server protocol {PROTOCOL}; upgrade {older}"
-    )))
 }
 
 pub async fn register(app: &App, agent: &Agent, mut registration: Registration) -> Result<Welcome> {
@@ -163,18 +154,21 @@ pub(super) async fn in_session(db: &mut Connection, agent: &Agent, session: &Ses
 }
 
 /// A drained node finishes its jobs and gets no more, also after a restart.
-pub async fn set_drained(app: &App, node: &Node, drained: bool) -> Result<()> {
+pub async fn set_drained(app: &App, by: &str, node: &Node, drained: bool) -> Result<()> {
     let mut db = app.store.write().await?;
     nodes::set_drained(&mut db, &node.name, drained).await?;
+    let action = if drained { Action::DrainNode } else { Action::ResumeNode };
+    audit::record(&mut db, by, None, action, node.name.as_str()).await?;
     Ok(db.commit().await?)
 }
 
 /// Takes a node that is gone for good off the list.
-pub async fn forget(app: &App, node: &Node) -> Result<()> {
+pub async fn forget(app: &App, by: &str, node: &Node) -> Result<()> {
     if presence(node, &app.fleet.options, Timestamp::now()) != Presence::Offline {
         return Err(Error::Conflict(format!("`{}` is online, and would come back; stop its daemon first", node.name)));
     }
     let mut db = app.store.write().await?;
     nodes::delete(&mut db, &node.name).await?;
+    audit::record(&mut db, by, None, Action::ForgetNode, node.name.as_str()).await?;
     Ok(db.commit().await?)
 }

@@ -1,6 +1,8 @@
 //! What people ask of the queue, from the API or a page.
 
-use gfxboard::api::{JobRequest, RerunRequest};
+use std::slice;
+
+use gfxboard::api::{Action, JobRequest, RerunRequest};
 use gfxboard::model::{Branch, CommitId, JobId, JobSpec, Priority, Purpose, Trust};
 
 use super::{NewJob, end, enqueue, remote, submit};
@@ -10,6 +12,7 @@ use crate::error::{Error, Result};
 use crate::store::jobs::{self, Job};
 use crate::store::projects::Project;
 use crate::store::runs::Run;
+use crate::store::{Connection, audit};
 
 /// Queues a job for each arch, or none. A pull request's new head cancels the jobs of its older ones.
 pub async fn run_suite(app: &App, by: Requester<'_>, request: JobRequest) -> Result<Vec<Job>> {
@@ -48,12 +51,11 @@ pub async fn run_suite(app: &App, by: Requester<'_>, request: JobRequest) -> Res
     }
     if let Some(pr) = pr {
         let newest = head.as_ref().unwrap_or(&commit);
-        let is_current = |spec: &JobSpec| spec.head.as_ref().unwrap_or(&spec.commit) == newest;
+        let is_current = |spec: &JobSpec| spec.checked_commit() == newest;
         let reason = format!("the pull request has moved on to {}", newest.short());
         submit::cancel_pull_request(app, &mut db, by.project, pr, is_current, &reason).await?;
     }
-    db.commit().await?;
-    app.fleet.nudge.notify_one();
+    commit_jobs(app, db, by, &queued).await?;
     Ok(queued)
 }
 
@@ -77,13 +79,12 @@ pub async fn rerun_test(app: &App, by: Requester<'_>, run: &Run, request: RerunR
     submit::feasibility(app, &mut db, by.project, &spec).await?.map_err(Error::Unprocessable)?;
     let job = NewJob { project: by.project, spec, priority: Priority::PullRequest, requested_by: by.name };
     let job = enqueue(app, &mut db, job).await?;
-    db.commit().await?;
-    app.fleet.nudge.notify_one();
+    commit_jobs(app, db, by, slice::from_ref(&job)).await?;
     Ok(job)
 }
 
 /// A probe of a run's commit and variant. It is trusted as the run's job was or, for an upload, only on a branch.
-pub async fn probe_of(db: &mut crate::store::Connection, Run { id, context, .. }: &Run) -> Result<JobSpec> {
+pub async fn probe_of(db: &mut Connection, Run { id, context, .. }: &Run) -> Result<JobSpec> {
     let trust = if context.purpose == Purpose::Branch { Trust::Trusted } else { Trust::Untrusted };
     let probe = JobSpec::new(context.suite.clone(), context.variant.clone(), context.commit.clone(), trust);
     Ok(match jobs::that_made(db, *id).await? {
@@ -100,6 +101,7 @@ pub async fn cancel(app: &App, by: Requester<'_>, job: JobId) -> Result<()> {
     let job = jobs::lock(&mut db, job).await?;
     if job.state.is_live() {
         end::cancel(app, &mut db, &job, &format!("cancelled by {}", by.name)).await?;
+        audit::record(&mut db, by.name, Some(job.project), Action::CancelJob, &describe(&job)).await?;
     } else if job.state != gfxboard::model::JobState::Cancelled {
         return Err(Error::Conflict(format!("job {} has ended, so there is nothing to cancel", job.id)));
     }
@@ -114,7 +116,18 @@ pub async fn retry(app: &App, by: Requester<'_>, job: Job) -> Result<Job> {
     let mut db = app.store.write().await?;
     let again = NewJob { project: by.project, spec: job.spec, priority: job.place.priority, requested_by: by.name };
     let again = enqueue(app, &mut db, again).await?;
+    commit_jobs(app, db, by, slice::from_ref(&again)).await?;
+    Ok(again)
+}
+
+async fn commit_jobs(app: &App, mut db: Connection, by: Requester<'_>, jobs: &[Job]) -> Result<()> {
+    let detail = jobs.iter().map(describe).collect::<Vec<_>>().join("; ");
+    audit::record(&mut db, by.name, Some(by.project.id), Action::QueueJobs, &detail).await?;
     db.commit().await?;
     app.fleet.nudge.notify_one();
-    Ok(again)
+    Ok(())
+}
+
+fn describe(Job { id, spec, .. }: &Job) -> String {
+    format!("job {id}, {} on {} at {}", spec.suite, spec.variant, spec.commit.short())
 }

@@ -1,5 +1,6 @@
 //! Reads and changes a project's settings and plan.
 
+use gfxboard::api::Action;
 use gfxboard::model::Branch;
 use gfxboard::schedule::Plan;
 use gfxboard::suite::Catalog;
@@ -9,8 +10,8 @@ use serde::{Deserialize, Serialize};
 
 use super::submit;
 use crate::error::{Error, Result};
-use crate::store::projects::{self, Project, ProjectId};
-use crate::store::{Store, plans};
+use crate::store::projects::{self, Project, ProjectId, Settings};
+use crate::store::{Store, audit, plans};
 
 const MAX_PLAN_ENTRIES: usize = 200;
 
@@ -47,14 +48,15 @@ pub struct Changes {
 
 pub async fn current(store: &Store, project: ProjectId) -> Result<Current> {
     let db = &mut store.read().await?;
-    let projects::Settings { repo, github, default_branch, public, .. } = projects::get(db, project).await?.settings;
+    let Settings { repo, github, default_branch, public, .. } = projects::get(db, project).await?.settings;
     let (plan, trouble) = plans::get(db, project).await?.map(|watch| (watch.plan, watch.trouble)).unwrap_or_default();
     Ok(Current { repo, github, default_branch, public, plan, trouble })
 }
 
-pub async fn change(store: &Store, suites: &Catalog, project: ProjectId, changes: Changes) -> Result<()> {
+pub async fn change(store: &Store, suites: &Catalog, by: &str, project: ProjectId, changes: Changes) -> Result<()> {
     let mut db = store.write().await?;
     let mut project = projects::lock(&mut db, project).await?;
+    let before = project.settings.clone();
     let Project { settings, .. } = &mut project;
     let address = |text: &str| {
         if text.contains(char::is_control) { Err("it is one line of text") } else { Ok(text.to_owned()) }
@@ -71,8 +73,23 @@ pub async fn change(store: &Store, suites: &Catalog, project: ProjectId, changes
         }
         plans::save(&mut db, project.id, plan, Timestamp::now()).await?;
     }
+    let detail = describe(&before, &project.settings, changes.plan.as_ref());
+    audit::record(&mut db, by, Some(project.id), Action::ChangeSettings, &detail).await?;
     crate::github::verdicts_changed(&mut db, &project).await?;
     Ok(db.commit().await?)
+}
+
+/// It leaves the repository's address out, since that can hold a password.
+fn describe(before: &Settings, after: &Settings, plan: Option<&Plan>) -> String {
+    let branch = after.default_branch.as_ref().map_or("unset", Branch::as_str);
+    let changes = [
+        (before.repo != after.repo).then(|| "repo".to_owned()),
+        (before.github != after.github).then(|| format!("github: {}", after.github.as_deref().unwrap_or("unset"))),
+        (before.default_branch != after.default_branch).then(|| format!("default branch: {branch}")),
+        (before.public != after.public).then(|| after.visibility().to_owned()),
+        plan.map(|plan| format!("plan: {}", serde_json::json!(plan))),
+    ];
+    changes.into_iter().flatten().collect::<Vec<_>>().join("; ")
 }
 
 fn apply<T, E: std::fmt::Display>(

@@ -81,11 +81,9 @@ pub(super) fn why_waiting(app: &App, job: &Job, nodes: &[Node], now: Timestamp) 
 pub async fn list(app: &App, projects: &[Project], filter: &Filter) -> Result<Slice<JobView, JobId>> {
     let ids: Vec<_> = projects.iter().map(|project| project.id).collect();
     let limit = history::limit(filter.limit, MOST_JOBS);
-    let mut jobs = jobs::list(&mut app.store.read().await?, &ids, filter, limit + 1).await?;
-    let more = jobs.len() > limit as usize;
-    jobs.truncate(limit as usize);
-    let next = jobs.last().filter(|_| more).map(|job| job.id);
-    Ok(Slice { items: describe(app, projects, jobs).await?, next })
+    let jobs = jobs::list(&mut app.store.read().await?, &ids, filter, limit + 1).await?;
+    let Slice { items, next } = Slice::cut(jobs, limit, |last| last.id);
+    Ok(Slice { items: describe(app, projects, items).await?, next })
 }
 
 pub struct Queue {

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use gfxboard::judge::{Acceptance, FindingKind};
-use gfxboard::model::{CommitId, Purpose};
+use gfxboard::model::Purpose;
 use jiff::Timestamp;
 
 use super::Connection;
@@ -32,15 +32,11 @@ impl FromRow for (i64, Accepted) {
     }
 }
 
-fn commit_of(run: &Run) -> &CommitId {
-    run.context.head.as_ref().unwrap_or(&run.context.commit)
-}
-
 pub async fn insert(db: &mut Connection, run: &Run, accepted: &Accepted, now: Timestamp) -> Result<()> {
     sql("INSERT INTO acceptances (variant_id, commit_id, purpose, kind, names, reason, made_by, made_at)
          VALUES ($1, $2, $3, $4, $5, $6, $7, $8)")
     .bind(run.filing.variant)
-    .bind(commit_of(run))
+    .bind(run.context.checked_commit())
     .bind(run.context.purpose)
     .bind(accepted.acceptance.kind)
     .bind(pack(&accepted.acceptance.names)?)
@@ -55,7 +51,7 @@ pub async fn insert(db: &mut Connection, run: &Run, accepted: &Accepted, now: Ti
 pub async fn for_run(db: &mut Connection, run: &Run) -> Result<Vec<Accepted>> {
     sql("SELECT * FROM acceptances WHERE variant_id = $1 AND commit_id = $2 ORDER BY id")
         .bind(run.filing.variant)
-        .bind(commit_of(run))
+        .bind(run.context.checked_commit())
         .all(db)
         .await
 }

@@ -100,3 +100,14 @@ pub async fn save(db: &mut Connection, project: ProjectId, commit: &Commit, bran
     .execute(db)
     .await
 }
+
+/// Forgets a commit that has neither a branch run nor a child, and with it any wrong parent that it was given.
+pub(super) async fn delete_if_unused(db: &mut Connection, project: ProjectId, id: &CommitId) -> Result<()> {
+    sql("DELETE FROM commits WHERE project_id = $1 AND id = $2
+         AND NOT EXISTS (SELECT 1 FROM runs WHERE project_id = $1 AND commit_id = $2 AND purpose = 'branch')
+         AND NOT EXISTS (SELECT 1 FROM commits WHERE project_id = $1 AND parent = $2)")
+    .bind(project)
+    .bind(id)
+    .execute(db)
+    .await
+}

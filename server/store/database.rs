@@ -1,21 +1,33 @@
 //! SQLite and PostgreSQL behind one type.
 
+use std::fs::File;
 use std::path::Path;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow, ensure};
+use sqlx::migrate::{MigrateError, Migrator};
 use sqlx::pool::PoolConnection;
 use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
 use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, SqliteSynchronous};
 use sqlx::{ConnectOptions, PgPool, Postgres, Sqlite, SqlitePool, Transaction};
+use tokio::task::block_in_place;
+
+use super::sql::sql;
 
 const PATIENCE: Duration = Duration::from_secs(30);
+const TOO_NEW: &str = "a newer gfxboard-server has upgraded this database; upgrade this one too, or restore a backup \
+                       from before";
+
+static SQLITE_MIGRATIONS: Migrator = sqlx::migrate!("migrations/sqlite");
+static POSTGRES_MIGRATIONS: Migrator = sqlx::migrate!("migrations/postgres");
 
 pub(super) enum Database {
     /// SQLite has one writer at a time, so writers queue here in order instead of polling its lock.
     Sqlite {
         readers: SqlitePool,
         writer: SqlitePool,
+        /// Every process that has the database open holds a shared lock on this.
+        users: File,
     },
     Postgres(PgPool),
 }
@@ -32,25 +44,45 @@ impl Database {
             .busy_timeout(PATIENCE);
         let pool =
             |size| SqlitePoolOptions::new().max_connections(size).acquire_timeout(PATIENCE).test_before_acquire(false);
+        let cannot_open = || format!("cannot open {}; run this as the owner of its folder", file.display());
 
+        let users = File::create(file.with_extension("users")).with_context(cannot_open)?;
+        let is_free = users.try_lock_shared().is_ok();
+        ensure!(is_free, "`gfxboard-server move` is at work on this data; try again when it has ended");
         // sqlx takes no lock for SQLite's migrations, and a command may start beside the server.
-        let migrating = std::fs::File::create(file.with_extension("lock"))?;
-        tokio::task::block_in_place(|| migrating.lock())?;
-        let writer = pool(1).connect_with(options.clone()).await;
-        let writer = writer.with_context(|| format!("cannot open {}", file.display()))?;
-        sqlx::migrate!("migrations/sqlite").run(&writer).await?;
-        Ok(Self::Sqlite { readers: pool(8).connect_lazy_with(options.pragma("query_only", "on")), writer })
+        let migrating = File::create(file.with_extension("lock"))?;
+        block_in_place(|| migrating.lock())?;
+        let writer = pool(1).connect_with(options.clone()).await.with_context(cannot_open)?;
+        let readers = pool(8).connect_lazy_with(options.pragma("query_only", "on"));
+        Self::Sqlite { readers, writer, users }.migrate().await
     }
 
-    pub async fn postgres(url: &str) -> Result<Self> {
+    pub async fn connect_postgres(url: &str) -> Result<Self> {
         let options: PgConnectOptions = url.parse()?;
         // A pool would retry a refused connection in silence, and then report only a timeout.
-        let mut connection = tokio::time::timeout(PATIENCE, options.connect()).await??;
-        sqlx::migrate!("migrations/postgres").run(&mut connection).await?;
-        sqlx::Connection::close(connection).await?;
+        sqlx::Connection::close(tokio::time::timeout(PATIENCE, options.connect()).await??).await?;
         Ok(Self::Postgres(
             PgPoolOptions::new().max_connections(16).acquire_timeout(PATIENCE).connect_lazy_with(options),
         ))
+    }
+
+    pub async fn migrate(self) -> Result<Self> {
+        let migrated = match &self {
+            Self::Sqlite { writer, .. } => SQLITE_MIGRATIONS.run(writer).await,
+            Self::Postgres(pool) => POSTGRES_MIGRATIONS.run(pool).await,
+        };
+        match migrated {
+            Ok(()) => Ok(self),
+            Err(MigrateError::VersionMissing(_)) => Err(anyhow!(TOO_NEW)),
+            Err(error) => Err(error).context("cannot upgrade the database"),
+        }
+    }
+
+    /// Whether no newer server has migrated the database since this one did.
+    pub async fn is_current(&self) -> Result<bool> {
+        let newest: i64 =
+            sql("SELECT MAX(version) AS newest FROM _sqlx_migrations").one(&mut self.read().await?).await?;
+        Ok(SQLITE_MIGRATIONS.version_exists(newest))
     }
 
     pub async fn read(&self) -> Result<Connection> {
@@ -70,7 +102,7 @@ impl Database {
 
     pub async fn close(&self) {
         match self {
-            Self::Sqlite { readers, writer } => {
+            Self::Sqlite { readers, writer, .. } => {
                 readers.close().await;
                 writer.close().await;
             }

@@ -3,6 +3,7 @@
 //! Functions take a [`Connection`], so that a use case decides what happens in one transaction.
 
 pub mod acceptances;
+pub mod audit;
 pub mod backup;
 pub mod bisects;
 mod column;
@@ -12,8 +13,10 @@ pub mod declarations;
 mod derived;
 pub mod destinations;
 pub mod dictionary;
+pub mod expiry;
 pub mod github;
 pub mod incidents;
+pub mod installation;
 pub mod jobs;
 pub mod leases;
 pub mod lineage;
@@ -22,12 +25,14 @@ pub mod logs;
 pub mod marks;
 pub mod nodes;
 pub mod objects;
+mod outage;
 pub mod outbox;
 pub mod outcomes;
 mod packed;
 pub mod pages;
 pub mod plans;
 pub mod projects;
+mod relocation;
 pub mod results;
 pub mod runs;
 pub mod sessions;
@@ -44,6 +49,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 pub use database::Connection;
 pub use location::Location;
+pub use outage::Outage;
 
 pub struct Store {
     folder: PathBuf,
@@ -57,14 +63,38 @@ pub struct Store {
 impl Store {
     /// Opens the store, creating it and running its migrations as needed.
     pub async fn open(location: &Location) -> Result<Self> {
+        let database = location.open_database().await?;
+        let installation = installation::get(&mut database.read().await?).await?;
+        let object_store = location.object_store.as_ref().or(installation.object_store.as_ref());
         Ok(Self {
             folder: location.data.clone(),
-            database: location.open_database().await?,
-            objects: objects::Objects::open(&location.data)?,
+            objects: objects::Objects::open(&location.data, object_store, &installation.id)?,
+            database,
             dictionaries: dictionary::Dictionaries::default(),
             outcomes: outcomes::OutcomeCache::default(),
             derived: derived::Derived::default(),
         })
+    }
+
+    /// Opens the store for work on its objects. Servers that each kept them apart would each show only their own.
+    pub async fn open_with_objects(location: &Location) -> Result<Self> {
+        let store = Self::open(location).await?;
+        let mut db = store.write().await?;
+        let installation = installation::lock(&mut db).await?;
+        if installation.has_objects {
+            store.objects.check_marked().await?;
+        } else {
+            store.objects.mark().await?;
+        }
+        installation::place_objects(&mut db, location.object_store.as_ref().or(installation.object_store.as_ref()))
+            .await?;
+        db.commit().await?;
+        Ok(store)
+    }
+
+    /// Whether no newer server has migrated the database since this one did.
+    pub async fn is_current(&self) -> Result<bool> {
+        self.database.is_current().await
     }
 
     /// The data folder, which unlike `/tmp` is on a disk that the operator sized for reports.

@@ -63,11 +63,13 @@ const SELECT: &str = "SELECT outbox.*, projects.name AS project, lanes.busy_unti
                       FROM outbox JOIN projects ON projects.id = project_id
                       LEFT JOIN outbox_lanes AS lanes ON lanes.lane = outbox.lane AND lanes.holder IS NULL";
 
-/// A message that it replaces gives it its place if that is earlier, and its backoff if it is failing.
+/// A message that it replaces gives it its place if that is earlier, and its backoff if it is still being tried.
 pub async fn put(db: &mut Connection, address: &Address, body: &impl Serialize, due: Timestamp) -> Result<()> {
     sql("INSERT INTO outbox (project_id, kind, subject, lane, body, due_at, revision, tries)
          VALUES ($1, $2, $3, $4, $5, $6, 1, 0)
          ON CONFLICT (project_id, kind, subject) DO UPDATE SET lane = $4, body = $5, revision = outbox.revision + 1,
+             failing_since = CASE WHEN outbox.due_at IS NOT NULL THEN outbox.failing_since END,
+             tries = CASE WHEN outbox.due_at IS NULL THEN 0 ELSE outbox.tries END,
              due_at = CASE WHEN outbox.due_at < $6 OR (outbox.due_at IS NOT NULL AND outbox.tries > 0)
                            THEN outbox.due_at ELSE $6 END")
     .bind(address.project)
@@ -169,6 +171,10 @@ pub async fn troubled(db: &mut Connection, limit: u32) -> Result<Vec<Envelope>> 
 
 pub async fn count_due(db: &mut Connection, now: Timestamp) -> Result<u32> {
     sql("SELECT COUNT(*) AS messages FROM outbox WHERE due_at <= $1").bind(now).one(db).await
+}
+
+pub async fn count_troubled(db: &mut Connection) -> Result<u32> {
+    sql("SELECT COUNT(*) AS messages FROM outbox WHERE tries > 0").one(db).await
 }
 
 /// Makes a message due and ends its lane's rest. Returns whether there is such a message.

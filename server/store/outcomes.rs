@@ -75,6 +75,13 @@ pub(super) async fn replace(db: &mut Connection, run: RunId, sets: &[u8], own_na
     .await
 }
 
+pub(super) async fn are_stored(db: &mut Connection, run: RunId, sets: &[u8], own_names: Option<&[u8]>) -> Result<bool> {
+    let stored: Stored = sql(SELECT).push("WHERE id = $_", run).one(db).await?;
+    Ok(stored.body == sets && stored.own_names.as_deref() == own_names)
+}
+
+const SELECT: &str = "SELECT id, revision, body, own_names FROM runs JOIN run_outcomes ON run_id = id";
+
 struct Stored {
     revision: Revision,
     body: Vec<u8>,
@@ -117,9 +124,7 @@ impl OutcomeCache {
             runs.iter().zip(&found).filter(|(_, found)| found.is_none()).map(|(run, _)| run.id).collect();
         let mut loaded = HashMap::new();
         for batch in missing.chunks(128) {
-            let select =
-                sql("SELECT id, revision, body, own_names FROM runs JOIN run_outcomes ON run_id = id WHERE id IN");
-            for stored in select.push_list(batch).all::<Stored>(db).await? {
+            for stored in sql(SELECT).push_text("WHERE id IN").push_list(batch).all::<Stored>(db).await? {
                 let outcomes = Arc::new(self.unpack(&stored)?);
                 self.runs.insert(stored.revision, Arc::clone(&outcomes));
                 loaded.insert(stored.revision.id, outcomes);

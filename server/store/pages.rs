@@ -1,6 +1,6 @@
 //! Durations and details, kept apart from outcomes in pages that are read only when shown.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use anyhow::Result;
 use gfxboard::model::{Detail, Outcome, RunId, TestResult};
@@ -30,6 +30,12 @@ pub(super) struct Page {
     first_test: u32,
     last_test: u32,
     body: Vec<u8>,
+}
+
+impl Page {
+    pub fn bytes(&self) -> usize {
+        self.body.len()
+    }
 }
 
 /// Takes results in ascending order of id. Each outcome has its own pages, so failures open without the passes.
@@ -83,6 +89,11 @@ pub(super) async fn replace(db: &mut Connection, run: RunId, pages: &[Page]) -> 
             .await?;
     }
     Ok(())
+}
+
+pub(super) async fn are_stored(db: &mut Connection, run: RunId, pages: &[Page]) -> Result<bool> {
+    let stored: Vec<Vec<u8>> = sql("SELECT body FROM run_pages WHERE run_id = $1").bind(run).all(db).await?;
+    Ok(BTreeSet::from_iter(&stored) == pages.iter().map(|page| &page.body).collect())
 }
 
 /// The durations of those of the tests that have one, in milliseconds.

@@ -35,6 +35,12 @@ pub struct Settings {
     pub simulated: bool,
 }
 
+impl Settings {
+    pub fn visibility(&self) -> &'static str {
+        if self.public { "public" } else { "private" }
+    }
+}
+
 pub fn github_repository(text: &str) -> Result<String, &'static str> {
     let plain = |part: &str| !part.is_empty() && part.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c));
     let valid = text.split_once('/').is_some_and(|(owner, repository)| plain(owner) && plain(repository));
@@ -99,6 +105,16 @@ pub async fn lock(db: &mut Connection, id: ProjectId) -> Result<Project> {
 pub async fn note_branch(db: &mut Connection, project: ProjectId, branch: &Branch) -> Result<()> {
     sql("INSERT INTO branches (project_id, name)
          SELECT $1, $2 WHERE NOT EXISTS (SELECT 1 FROM branches WHERE project_id = $1 AND name = $2)")
+    .bind(project)
+    .bind(branch)
+    .execute(db)
+    .await
+}
+
+pub(super) async fn delete_branch_if_unused(db: &mut Connection, project: ProjectId, branch: &Branch) -> Result<()> {
+    sql("DELETE FROM branches WHERE project_id = $1 AND name = $2 AND NOT EXISTS (
+             SELECT 1 FROM suites JOIN runs ON suite_id = suites.id
+             WHERE suites.project_id = $1 AND branch = $2 AND purpose = 'branch')")
     .bind(project)
     .bind(branch)
     .execute(db)

@@ -47,6 +47,17 @@ impl<'a> Packed<'a> {
         Names { shared: self.dictionary, own: &self.new_names, first_own: self.first_new_id }
     }
 
+    /// What it adds to the database, less any names for the dictionary.
+    pub fn bytes(&self) -> usize {
+        self.body.len()
+            + self.own_names().map_or(0, <[u8]>::len)
+            + self.pages.iter().map(pages::Page::bytes).sum::<usize>()
+    }
+
+    fn own_names(&self) -> Option<&[u8]> {
+        self.chunk.as_deref().filter(|_| self.additions().is_none())
+    }
+
     /// The names that the suite's dictionary is to gain.
     pub fn additions(&self) -> Option<&Dictionary> {
         (self.first_new_id != FIRST_OWN_ID).then_some(&self.new_names)
@@ -55,10 +66,16 @@ impl<'a> Packed<'a> {
 
 /// Stores the results in place of any that the run had.
 pub async fn replace(db: &mut Connection, suite: SuiteId, run: RunId, packed: &Packed<'_>) -> Result<()> {
-    let mut own_names = packed.chunk.as_ref();
-    if let Some(chunk) = own_names.take_if(|_| packed.additions().is_some()) {
+    if let Some(chunk) = packed.additions().and(packed.chunk.as_ref()) {
         dictionary::append(db, suite, packed.first_new_id, chunk).await?;
     }
-    outcomes::replace(db, run, &packed.body, own_names.map(Vec::as_slice)).await?;
+    outcomes::replace(db, run, &packed.body, packed.own_names()).await?;
     pages::replace(db, run, &packed.pages).await
+}
+
+/// Whether the run has just these results already.
+pub async fn are_stored(db: &mut Connection, run: RunId, packed: &Packed<'_>) -> Result<bool> {
+    Ok(packed.additions().is_none_or(Dictionary::is_empty)
+        && outcomes::are_stored(db, run, &packed.body, packed.own_names()).await?
+        && pages::are_stored(db, run, &packed.pages).await?)
 }

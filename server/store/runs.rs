@@ -10,12 +10,12 @@ use gfxboard::model::{Arch, Branch, CommitId, Environment, RunContext, RunId, Su
 use jiff::Timestamp;
 use schemars::JsonSchema;
 
-use super::Connection;
 use super::column::{FromRow, Json, Row};
 use super::lineage::Fit;
-use super::projects::ProjectId;
+use super::projects::{self, ProjectId};
 use super::sql::sql;
-use super::suites::{Edition, SuiteId, VariantId};
+use super::suites::{self, Edition, SuiteId, VariantId};
+use super::{Connection, commits};
 
 /// A run as it was at one moment.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -113,14 +113,17 @@ pub struct NewRun<'a> {
     pub committed_at: Option<Timestamp>,
     pub shard_key: Option<&'a str>,
     pub summary: &'a Summary,
+    /// What its results take.
+    pub bytes: usize,
 }
 
 pub async fn insert(db: &mut Connection, run: NewRun<'_>) -> Result<RunId> {
-    let NewRun { filing, context, position, bases, committed_at, shard_key, summary } = run;
+    let NewRun { filing, context, position, bases, committed_at, shard_key, summary, bytes } = run;
     sql("INSERT INTO runs (project_id, suite_id, variant_id, commit_id, position, purpose, scope, branch, pr, head, base,
                            shard_key, ran_at, state, link, environment, summary, complete, executed, conditions, bases,
-                           committed_at, revision)
-         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22, 1)
+                           committed_at, bytes, stored_at, revision)
+         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22,
+                 $23, $24, 1)
          RETURNING id")
     .bind(filing.project)
     .bind(filing.suite)
@@ -143,29 +146,44 @@ pub async fn insert(db: &mut Connection, run: NewRun<'_>) -> Result<RunId> {
     .bind(summary.counts.executed())
     .bind(flakiness::conditions(&context.commit, &context.environment))
     .bind(Json(bases))
-.bind(committed_at)
+    .bind(committed_at)
+    .bind(i64::try_from(bytes)?)
+    .bind(Timestamp::now())
     .one(db)
     .await
 }
 
-pub async fn revise(
-    db: &mut Connection,
-    id: RunId,
-    summary: &Summary,
-    environment: &Environment,
-    ran_at: Timestamp,
-) -> Result<()> {
-    sql("UPDATE runs SET revision = revision + 1, state = $2, summary = $3, environment = $4, ran_at = $5,
-                         complete = $6, executed = $7 WHERE id = $1")
+pub async fn revise(db: &mut Connection, id: RunId, summary: &Summary, bytes: usize) -> Result<()> {
+    sql("UPDATE runs SET revision = revision + 1, state = $2, summary = $3, complete = $4, executed = $5, bytes = $6
+         WHERE id = $1")
     .bind(id)
     .bind(summary.state)
     .bind(Json(summary))
-    .bind(Json(environment))
-    .bind(ran_at)
     .bind(summary.complete)
     .bind(summary.counts.executed())
+    .bind(i64::try_from(bytes)?)
     .execute(db)
     .await
+}
+
+pub async fn note_shard(db: &mut Connection, id: RunId, environment: &Environment, ran_at: Timestamp) -> Result<()> {
+    sql("UPDATE runs SET environment = $2, ran_at = $3, stored_at = $4 WHERE id = $1")
+        .bind(id)
+        .bind(Json(environment))
+        .bind(ran_at)
+        .bind(Timestamp::now())
+        .execute(db)
+        .await
+}
+
+/// Deletes a run with its results and uploads, and whichever of its commit, branch, variant and suite only it needed.
+pub async fn delete(db: &mut Connection, run: &Run) -> Result<()> {
+    sql("DELETE FROM runs WHERE id = $1").bind(run.id).execute(db).await?;
+    if let (Some(branch), Some(_)) = (&run.context.branch, run.position) {
+        commits::delete_if_unused(db, run.filing.project, &run.context.commit).await?;
+        projects::delete_branch_if_unused(db, run.filing.project, branch).await?;
+    }
+    suites::delete_if_unused(db, run.filing.suite, run.filing.variant).await
 }
 
 /// Moves a commit's branch runs to its new position, and returns them.
@@ -236,6 +254,21 @@ pub async fn list(db: &mut Connection, project: ProjectId, filter: &Filter, limi
         .push("ORDER BY runs.id DESC LIMIT $_", limit)
         .all(db)
         .await
+}
+
+/// The runs all of whose uploads still have their files, in the order of their arrival.
+pub async fn with_files(
+    db: &mut Connection,
+    project: Option<ProjectId>,
+    suite: Option<&SuiteName>,
+) -> Result<Vec<RunId>> {
+    sql("SELECT runs.id FROM runs JOIN suites ON suites.id = suite_id
+         WHERE NOT EXISTS (SELECT 1 FROM uploads WHERE run_id = runs.id AND kept_bytes IS NULL)")
+    .push_some("AND runs.project_id = $_", project)
+    .push_some("AND suites.name = $_", suite)
+    .push_text("ORDER BY runs.id")
+    .all(db)
+    .await
 }
 
 /// The first two of the tested commits whose ids start so.

@@ -17,10 +17,14 @@ pub struct Part {
 }
 
 impl Part {
-    pub fn new(shard: u32, attempt: u32, report: &Report) -> Result<Self> {
+    pub fn new(shard: u32, attempt: Option<u32>, report: &Report) -> Result<Self> {
         let mut json = Vec::new();
         native::write(report, &mut json)?;
-        Ok(Self { shard, attempt, body: pack_bytes(&json)? })
+        Ok(Self { shard, attempt: attempt.unwrap_or(1), body: pack_bytes(&json)? })
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.body.len()
     }
 
     pub fn report(&self) -> Result<Report> {

@@ -68,3 +68,16 @@ pub async fn renew_edition(db: &mut Connection, variant: VariantId) -> Result<()
     let edition = Edition(getrandom::u64()?.cast_signed());
     sql("UPDATE variants SET edition = $2 WHERE id = $1").bind(variant).bind(edition).execute(db).await
 }
+
+/// Deletes a variant that has no runs left, and then a suite that has no variants, with its names.
+pub(super) async fn delete_if_unused(db: &mut Connection, suite: SuiteId, variant: VariantId) -> Result<()> {
+    sql("DELETE FROM variants WHERE id = $1 AND NOT EXISTS (SELECT 1 FROM runs WHERE variant_id = $1)
+         AND NOT EXISTS (SELECT 1 FROM bisects WHERE variant_id = $1)")
+    .bind(variant)
+    .execute(db)
+    .await?;
+    sql("DELETE FROM suites WHERE id = $1 AND NOT EXISTS (SELECT 1 FROM variants WHERE suite_id = $1)")
+        .bind(suite)
+        .execute(db)
+        .await
+}

@@ -51,6 +51,9 @@ pub struct Grant {
     /// For a workflow's OIDC token, which is never stored: what started the workflow.
     #[serde(skip)]
     pub workflow: Option<Workflow>,
+    /// The stored token that it comes from, if any.
+    #[serde(skip)]
+    pub token: Option<TokenId>,
 }
 
 pub struct Token {
@@ -68,6 +71,7 @@ impl FromRow for Token {
             project: row.optional("project")?,
             pull_requests_only: row.get("pull_requests_only")?,
             workflow: None,
+            token: row.optional("id")?,
         };
         Ok(Self {
             id: row.get("id")?,

@@ -39,16 +39,20 @@ pub async fn with_key(db: &mut Connection, project: ProjectId, key: &str) -> Res
         .await
 }
 
-pub async fn insert(
-    db: &mut Connection,
-    project: ProjectId,
-    run: RunId,
-    query: &UploadQuery,
-    idempotency: Option<&Idempotency>,
-    now: Timestamp,
-) -> Result<UploadId> {
-    sql("INSERT INTO uploads (project_id, run_id, idempotency_key, fingerprint, shard, attempt, exit_code, received_at)
-         VALUES ($1, $2, $3, $4, $5, $6, $7, $8) RETURNING id")
+pub struct NewUpload<'a> {
+    pub project: ProjectId,
+    pub run: RunId,
+    pub query: &'a UploadQuery,
+    pub idempotency: Option<&'a Idempotency>,
+    /// What its files take, if it has any.
+    pub kept_bytes: Option<i64>,
+}
+
+pub async fn insert(db: &mut Connection, upload: NewUpload<'_>, now: Timestamp) -> Result<UploadId> {
+    let NewUpload { project, run, query, idempotency, kept_bytes } = upload;
+    sql("INSERT INTO uploads (project_id, run_id, idempotency_key, fingerprint, shard, attempt, exit_code, rewritten,
+                              kept_bytes, received_at)
+         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10) RETURNING id")
     .bind(project)
     .bind(run)
     .bind(idempotency.map(|idempotency| &idempotency.key))
@@ -56,9 +60,37 @@ pub async fn insert(
     .bind(query.shard)
     .bind(query.attempt)
     .bind(query.exit_code)
+    .bind(query.rewritten)
+    .bind(kept_bytes)
     .bind(now)
     .one(db)
     .await
+}
+
+/// What it takes to read an upload's files as they were first read.
+pub struct Receipt {
+    pub id: UploadId,
+    pub shard: Option<Shard>,
+    pub attempt: Option<u32>,
+    pub exit_code: Option<i32>,
+    pub rewritten: bool,
+}
+
+impl FromRow for Receipt {
+    fn from_row(row: &Row) -> Result<Self> {
+        Ok(Self {
+            id: row.get("id")?,
+            shard: row.optional("shard")?,
+            attempt: row.optional("attempt")?,
+            exit_code: row.optional("exit_code")?,
+            rewritten: row.get("rewritten")?,
+        })
+    }
+}
+
+/// In the order of their arrival.
+pub async fn of_run(db: &mut Connection, run: RunId) -> Result<Vec<Receipt>> {
+    sql("SELECT * FROM uploads WHERE run_id = $1 ORDER BY id").bind(run).all(db).await
 }
 
 pub async fn insert_file(
@@ -79,6 +111,7 @@ pub async fn insert_file(
 
 pub struct File {
     pub id: FileId,
+    pub upload: UploadId,
     pub name: String,
     pub role: FileRole,
     pub shard: Option<Shard>,
@@ -89,6 +122,7 @@ impl FromRow for File {
     fn from_row(row: &Row) -> Result<Self> {
         Ok(Self {
             id: row.get("id")?,
+            upload: row.get("upload_id")?,
             name: row.get("name")?,
             role: row.get("role")?,
             shard: row.optional("shard")?,
@@ -105,4 +139,19 @@ pub async fn files(db: &mut Connection, run: RunId, limit: u32) -> Result<Vec<Fi
 
 pub async fn file(db: &mut Connection, run: RunId, id: FileId) -> Result<Option<File>> {
     sql(SELECT_FILES).bind(run).push("AND files.id = $_", id).optional(db).await
+}
+
+/// Forgets the uploads' files. Returns their objects, which are to be deleted after the commit.
+pub async fn forget_files(db: &mut Connection, uploads: &[UploadId]) -> Result<Vec<ObjectKey>> {
+    sql("UPDATE uploads SET kept_bytes = NULL WHERE id IN").push_list(uploads).execute(db).await?;
+    sql("DELETE FROM files WHERE upload_id IN").push_list(uploads).push_text("RETURNING object").all(db).await
+}
+
+/// Those of the objects that hold a file.
+pub async fn in_use(db: &mut Connection, objects: &[ObjectKey]) -> Result<Vec<ObjectKey>> {
+    sql("SELECT object FROM files WHERE object IN").push_list(objects).all(db).await
+}
+
+pub async fn kept_bytes(db: &mut Connection) -> Result<i64> {
+    sql("SELECT CAST(COALESCE(SUM(kept_bytes), 0) AS BIGINT) AS bytes FROM uploads").one(db).await
 }

@@ -1,6 +1,6 @@
 //! Lets a maintainer accept findings for one commit.
 
-use gfxboard::api::Accept;
+use gfxboard::api::{Accept, Action};
 use gfxboard::judge::{Acceptance, Subject};
 use jiff::Timestamp;
 
@@ -8,6 +8,7 @@ use crate::app::App;
 use crate::error::{Error, Result};
 use crate::github;
 use crate::store::acceptances::{self, Accepted};
+use crate::store::audit;
 use crate::store::projects::{self, Project};
 use crate::store::runs::Run;
 use crate::verdict::{self, Judgement};
@@ -22,6 +23,13 @@ pub async fn accept(app: &App, project: &Project, run: Run, by: &str, request: A
     let mut db = app.store.write().await?;
     projects::lock(&mut db, project.id).await?;
     let before = verdict::judge(app, &mut db, project, run).await?;
+    // It would outlive the run, and excuse the tests of a missing shard whatever they then did.
+    if before.verdict.obstacle.is_some() {
+        return Err(Error::Unprocessable(format!(
+            "run {} is not a complete one in which tests executed, so its findings cannot be accepted; run it again",
+            before.run.id
+        )));
+    }
     let findings =
         before.verdict.findings.iter().filter(|finding| finding.kind() == kind && finding.subject != Subject::Build);
     let names = findings
@@ -34,6 +42,8 @@ pub async fn accept(app: &App, project: &Project, run: Run, by: &str, request: A
             before.run.id
         )));
     }
+    let detail = format!("{} {kind} in run {}: {reason}", acceptance.names.len(), before.run.id);
+    audit::record(&mut db, by, Some(project.id), Action::AcceptFindings, &detail).await?;
     acceptances::insert(
         &mut db,
         &before.run,

@@ -4,7 +4,7 @@ mod accept;
 pub mod known_issues;
 
 pub use accept::accept;
-use gfxboard::api::{Declared, ExpectEmpty};
+use gfxboard::api::{Action, Declared, ExpectEmpty};
 use gfxboard::judge::{KnownIssue, VariantFilter};
 use gfxboard::model::{Arch, RunContext};
 use gfxboard::suite::Pattern;
@@ -16,7 +16,7 @@ use crate::github;
 use crate::store::declarations::{self, Declaration};
 use crate::store::projects::Project;
 use crate::store::tokens::Grant;
-use crate::store::{Connection, Store};
+use crate::store::{Connection, Store, audit};
 
 const MOST_TEXT_BYTES: usize = 2000;
 const MOST_DECLARATIONS: usize = 2000;
@@ -76,6 +76,7 @@ pub async fn declare<T: Checked>(store: &Store, project: &Project, by: &Grant, b
         )));
     }
     let declared = declarations::insert(&mut db, project.id, body, &by.name, now).await?;
+    audit::record(&mut db, &by.name, Some(project.id), Action::Declare, &describe(&declared)).await?;
     github::verdicts_changed(&mut db, project).await?;
     db.commit().await?;
     Ok(declared)
@@ -84,11 +85,17 @@ pub async fn declare<T: Checked>(store: &Store, project: &Project, by: &Grant, b
 pub async fn withdraw<T: Declaration>(store: &Store, project: &Project, by: &Grant, id: i64) -> Result<Declared<T>> {
     let mut db = store.write().await?;
     let withdrawn = declarations::withdraw(&mut db, project.id, id, &by.name, Timestamp::now()).await?;
+    let withdrawn = withdrawn.ok_or_else(|| {
+        Error::NotFound(format!("`{}` has no entry {id} standing; list them to find its id", project.name))
+    })?;
+    audit::record(&mut db, &by.name, Some(project.id), Action::WithdrawDeclaration, &describe(&withdrawn)).await?;
     github::verdicts_changed(&mut db, project).await?;
     db.commit().await?;
-    withdrawn.ok_or_else(|| {
-        Error::NotFound(format!("`{}` has no entry {id} standing; list them to find its id", project.name))
-    })
+    Ok(withdrawn)
+}
+
+fn describe<T: Declaration>(Declared { id, body, .. }: &Declared<T>) -> String {
+    format!("{} {id}: {}", T::KIND, serde_json::json!(body))
 }
 
 pub async fn declared<T: Declaration>(store: &Store, project: &Project) -> Result<Vec<Declared<T>>> {

@@ -124,6 +124,7 @@ pub async fn judged(
     }
     let Run { id, revision, context, summary, .. } = judgement.run;
     let (target, scope) = (Target { suite: context.suite, variant: context.variant }, context.scope);
-    let executed = summary.counts.executed();
+    // Host-only passes must not make a pass of a run whose required tests were excused from running.
+    let executed = if summary.facts.unmet.is_empty() { summary.counts.executed() } else { 0 };
     Ok(Judged { id, revision, target, asked, scope, executed, lacks_shards, verdict, findings })
 }

@@ -60,6 +60,15 @@ pub async fn admit(
     Ok(())
 }
 
+/// Mends the steps that started from a run that has been deleted.
+pub async fn close_gap(store: &Store, db: &mut Connection, project: &Project, deleted: &Run) -> Result<()> {
+    let following = steps::following(db, deleted.id).await?;
+    for run in runs::many(db, &following).await?.values() {
+        link(store, db, project, run, None).await?;
+    }
+    Ok(suites::renew_edition(db, deleted.filing.variant).await?)
+}
+
 /// Works every step out again, and returns how many there are.
 pub async fn rebuild(store: &Store) -> Result<usize> {
     let ids = lineage::all_baselines(&mut store.read().await?).await?;

@@ -54,7 +54,7 @@ pub async fn request(app: &App, run: &Run) -> Result<()> {
 /// The nearest base that GitHub or a branch run has placed on a branch. A pull request's word alone could get a fork's
 /// code run as trusted.
 async fn vouched_base(db: &mut Connection, run: &Run) -> Result<Option<(u32, CommitId, Branch)>> {
-    let head = heads::get(db, run.filing.project, run.context.head.as_ref().unwrap_or(&run.context.commit)).await?;
+    let head = heads::get(db, run.filing.project, run.context.checked_commit()).await?;
     if let Some(told) = head.and_then(|head| head.proposal).filter(|told| run.bases.first() == Some(&told.base)) {
         return Ok(Some((0, told.base, told.base_branch)));
     }

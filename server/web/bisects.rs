@@ -1,36 +1,31 @@
 //! A bisection's progress, a project's bisections, and the button that starts one.
 
-use std::sync::Arc;
-
 use askama::Template;
 use askama_web::WebTemplate;
-use axum::Router;
 use axum::extract::State;
 use axum::response::Redirect;
-use axum::routing::{get, post};
 use gfxboard::api::{Bisect, BisectId, BisectProbe, BisectRequest, BisectState};
 use gfxboard::judge::bisect::Observation;
 
 use super::look::{Look, look};
 use super::{Frame, Tab, words};
 use crate::access::Caller;
-use crate::app::App;
 use crate::bisect::{self, view};
 use crate::error::Result;
-use crate::http::AppState;
 use crate::http::body::FormBody;
 use crate::http::extract::{Here, InProject, InRun, Path, Query};
+use crate::http::{AppState, Routes};
 use crate::links;
 use crate::store::projects::Project;
 
 const RELOAD_SECONDS: u32 = 5;
 
-pub fn router() -> Router<Arc<App>> {
-    Router::new()
-        .route("/runs/{run}/bisect", post(start))
-        .route("/p/{project}/bisects", get(list))
-        .route("/bisects/{bisect}", get(page))
-        .route("/bisects/{bisect}/cancel", post(cancel))
+pub fn routes() -> Routes {
+    Routes::default()
+        .post("/runs/{run}/bisect", start)
+        .get("/p/{project}/bisects", list)
+        .get("/bisects/{bisect}", page)
+        .post("/bisects/{bisect}/cancel", cancel)
 }
 
 #[derive(Template, WebTemplate)]

@@ -1,34 +1,31 @@
 //! The page on which an admin says where a project's notifications go.
 
-use std::collections::BTreeSet;
-use std::sync::Arc;
-
 use askama::Template;
 use askama_web::WebTemplate;
-use axum::Router;
 use axum::extract::State;
 use axum::http::header;
 use axum::response::{IntoResponse, Redirect};
-use axum::routing::{get, post};
 use gfxboard::api::{Destination, Format, NewDestination};
 use gfxboard::suite::Pattern;
+use std::collections::BTreeSet;
 
 use super::{Frame, Tab, words};
 use crate::access::Caller;
 use crate::app::App;
 use crate::error::Result;
-use crate::http::AppState;
 use crate::http::body::FormBody;
 use crate::http::extract::{Here, InProject, Path};
+use crate::http::{AppState, Routes};
 use crate::links;
 use crate::notify::destinations;
 use crate::store::projects::Project;
 
-pub fn router() -> Router<Arc<App>> {
-    Router::new()
-        .route("/p/{project}/destinations", get(page).post(add))
-        .route("/p/{project}/destinations/{id}/remove", post(remove))
-        .route("/p/{project}/destinations/{id}/trial", post(try_out))
+pub fn routes() -> Routes {
+    Routes::default()
+        .get("/p/{project}/destinations", page)
+        .post("/p/{project}/destinations", add)
+        .post("/p/{project}/destinations/{id}/remove", remove)
+        .post("/p/{project}/destinations/{id}/trial", try_out)
 }
 
 #[derive(Template, WebTemplate)]

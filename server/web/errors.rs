@@ -21,7 +21,7 @@ struct ErrorPage {
     problem: Problem,
 }
 
-pub async fn as_page(State(app): AppState, caller: Result<Caller>, request: Request, next: Next) -> Response {
+pub async fn show_errors(State(app): AppState, caller: Result<Caller>, request: Request, next: Next) -> Response {
     let is_signing_in = request.uri().path().starts_with("/sign-in");
     let asked_for = (request.method() == Method::GET && !is_signing_in).then(|| request.uri().to_string());
     let (mut parts, body) = next.run(request).await.into_parts();

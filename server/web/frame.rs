@@ -88,7 +88,7 @@ impl Frame {
 
     pub fn site_menu(&self) -> Vec<MenuItem> {
         let nodes = self.caller.name().map(|_| Tab::Nodes);
-        let operated = [Tab::Deliveries, Tab::Settings].into_iter().filter(|_| self.caller.check_operator().is_ok());
+        let operated = [Tab::Deliveries, Tab::Settings].into_iter().filter(|_| self.caller.operator().is_ok());
         let tabs = [Tab::Overview, Tab::Causes, Tab::Queue].into_iter().chain(nodes).chain(operated);
         menu("", tabs, self.tab.filter(|_| self.project.is_none()))
     }

@@ -1,5 +1,6 @@
 //! The dashboard's pages.
 
+mod audit;
 mod badge;
 mod bisects;
 mod chart;
@@ -26,64 +27,68 @@ mod test;
 mod timeline;
 mod words;
 
-use std::sync::Arc;
-
 use axum::http::header;
-use axum::routing::{get, post};
-use axum::{Router, middleware};
+pub use errors::show_errors;
 use frame::{Frame, Tab};
 use gfxboard::api::ExpectEmpty;
 use gfxboard::judge::KnownIssue;
 
-use crate::app::App;
 use crate::error::Error;
+use crate::http::Routes;
 
-pub fn router(app: Arc<App>) -> Router<Arc<App>> {
+pub fn routes() -> Routes {
     let asset = |content_type: &'static str, body: &'static str| {
-        get(async move || ([(header::CONTENT_TYPE, content_type), (header::CACHE_CONTROL, "max-age=600")], body))
+        async move || ([(header::CONTENT_TYPE, content_type), (header::CACHE_CONTROL, "max-age=600")], body)
     };
-    Router::new()
-        .route("/", get(project::overview))
-        .route("/causes", get(insight::causes))
-        .route("/search", get(search::page))
-        .route("/p/{project}", get(project::dashboard))
-        .route("/p/{project}/badge.svg", get(badge::image))
-        .route("/p/{project}/timeline", get(timeline::page))
-        .route("/p/{project}/suites/{suite}", get(suite::page))
-        .route("/p/{project}/failures", get(insight::failures))
-        .route("/p/{project}/flaky", get(insight::flaky))
-        .route("/p/{project}/gaps", get(insight::gaps))
-        .route("/p/{project}/slowdowns", get(insight::slowdowns))
-        .route("/p/{project}/known-issues", get(issues::page).post(issues::file))
-        .route("/p/{project}/known-issues/{id}/withdraw", post(issues::withdraw::<KnownIssue>))
-        .route("/p/{project}/expect-empty", post(issues::expect_empty))
-        .route("/p/{project}/expect-empty/{id}/withdraw", post(issues::withdraw::<ExpectEmpty>))
-        .route("/p/{project}/compare", get(compare::page))
-        .route("/p/{project}/pulls/{number}", get(pull_request::page))
-        .route("/p/{project}/runs", get(project::run_list))
-        .route("/p/{project}/test", get(test::page))
-        .route("/p/{project}/settings", get(settings::of_project).post(settings::change))
-        .route("/runs/{run}", get(run::page))
-        .route("/runs/{run}/accept", post(run::accept))
-        .route("/runs/{run}/log", get(log::page))
-        .route("/settings", get(settings::of_site))
-        .route("/settings/projects", post(settings::add_project))
-        .route("/settings/tokens", post(settings::create_token))
-        .route("/settings/tokens/{id}/revoke", post(settings::revoke_token))
-        .route("/sign-in", get(session::form).post(session::with_token))
-        .route("/sign-in/{code}", get(session::with_link))
-        .route("/sign-in/github", get(session::to_github))
-        .route(crate::github::sign_in::CALLBACK, get(session::from_github))
-        .route("/sign-out", post(session::sign_out))
-        .route("/assets/style.css", asset("text/css; charset=utf-8", include_str!("assets/style.css")))
-        .route("/assets/page.js", asset("text/javascript; charset=utf-8", include_str!("assets/page.js")))
-        .route("/assets/icon.svg", asset("image/svg+xml", include_str!("assets/icon.svg")))
-        .merge(deliveries::router())
-        .merge(bisects::router())
-        .merge(destinations::router())
-        .merge(fleet::router())
-        .fallback(async || {
-            Error::NotFound("there is no page at this address; start again from the overview".to_owned())
+    Routes::default()
+        .get("/", project::overview)
+        .get("/causes", insight::causes)
+        .get("/search", search::page)
+        .get("/p/{project}", project::dashboard)
+        .get("/p/{project}/badge.svg", badge::image)
+        .get("/p/{project}/timeline", timeline::page)
+        .get("/p/{project}/suites/{suite}", suite::page)
+        .get("/p/{project}/failures", insight::failures)
+        .get("/p/{project}/flaky", insight::flaky)
+        .get("/p/{project}/gaps", insight::gaps)
+        .get("/p/{project}/slowdowns", insight::slowdowns)
+        .get("/p/{project}/known-issues", issues::page)
+        .post("/p/{project}/known-issues", issues::file)
+        .post("/p/{project}/known-issues/{id}/withdraw", issues::withdraw::<KnownIssue>)
+        .post("/p/{project}/expect-empty", issues::expect_empty)
+        .post("/p/{project}/expect-empty/{id}/withdraw", issues::withdraw::<ExpectEmpty>)
+        .get("/p/{project}/compare", compare::page)
+        .get("/p/{project}/pulls/{number}", pull_request::page)
+        .get("/p/{project}/runs", project::run_list)
+        .get("/p/{project}/test", test::page)
+        .get("/p/{project}/settings", settings::of_project)
+        .post("/p/{project}/settings", settings::change)
+        .get("/runs/{run}", run::page)
+        .post("/runs/{run}/accept", run::accept)
+        .post("/runs/{run}/withdraw", run::withdraw)
+        .get("/runs/{run}/log", log::page)
+        .get("/audit", audit::of_site)
+        .get("/p/{project}/audit", audit::of_project)
+        .get("/settings", settings::of_site)
+        .post("/settings/projects", settings::add_project)
+        .post("/settings/tokens", settings::create_token)
+        .post("/settings/tokens/{id}/revoke", settings::revoke_token)
+        .get("/sign-in", session::form)
+        .post("/sign-in", session::with_token)
+        .get("/sign-in/{code}", session::with_link)
+        .get("/sign-in/github", session::to_github)
+        .get(crate::github::sign_in::CALLBACK, session::from_github)
+        .post("/sign-out", session::sign_out)
+        .get("/assets/style.css", asset("text/css; charset=utf-8", include_str!("assets/style.css")))
+        .get("/assets/page.js", asset("text/javascript; charset=utf-8", include_str!("assets/page.js")))
+        .get("/assets/icon.svg", asset("image/svg+xml", include_str!("assets/icon.svg")))
+        .merge(deliveries::routes())
+        .merge(bisects::routes())
+        .merge(destinations::routes())
+        .merge(fleet::routes())
+        .wrap(|router| {
+            router.fallback(async || {
+                Error::NotFound("there is no page at this address; start again from the overview".to_owned())
+            })
         })
-        .layer(middleware::from_fn_with_state(app, errors::as_page))
 }

@@ -17,6 +17,7 @@ use crate::http::body::FormBody;
 use crate::http::extract::{Here, InRun, Query};
 use crate::insight::digest::{self, Digest};
 use crate::insight::{self, skips};
+use crate::operations::removal;
 use crate::store::projects::Project;
 use crate::store::runs::Run;
 use crate::store::uploads::File;
@@ -109,4 +110,9 @@ pub async fn accept(
 ) -> Result<Redirect> {
     let judgement = triage::accept(&app, &project, run, &caller.maintainer(&project)?.name, request).await?;
     Ok(Redirect::to(&links::run(judgement.run.id)))
+}
+
+pub async fn withdraw(State(app): AppState, caller: Caller, InRun(project, run): InRun) -> Result<Redirect> {
+    removal::withdraw(&app.store, caller.requester(&project)?, run.id).await?;
+    Ok(Redirect::to(&format!("{}/runs", links::project(&project.name))))
 }

@@ -87,7 +87,7 @@ fn signed_in(app: &App, jar: CookieJar, session: &Secret, next: &str) -> Result<
 }
 
 fn cookie(app: &App, name: &'static str, value: String) -> Cookie<'static> {
-    let is_secure = app.public_url.as_ref().is_some_and(|url| url.url().scheme() == "https");
+    let is_secure = app.public_url.as_ref().map_or(app.scheme, |url| url.url().scheme()) == "https";
     Cookie::build((name, value)).path("/").http_only(true).same_site(SameSite::Lax).secure(is_secure).build()
 }
 

@@ -42,7 +42,7 @@ async fn site_page(app: &App, caller: Caller) -> Result<SitePage> {
 }
 
 pub async fn of_site(State(app): AppState, caller: Caller) -> Result<SitePage> {
-    caller.check_operator()?;
+    caller.operator()?;
     site_page(&app, caller).await
 }
 
@@ -51,8 +51,7 @@ pub async fn add_project(
     caller: Caller,
     FormBody(new): FormBody<NewProject>,
 ) -> Result<Redirect> {
-    caller.check_operator()?;
-    projects::add(&app.store, &new.name, &new.settings()).await?;
+    projects::add(&app.store, caller.operator()?, &new.name, &new.settings()).await?;
     Ok(Redirect::to(&links::project(&new.name)))
 }
 
@@ -61,14 +60,12 @@ pub async fn create_token(
     caller: Caller,
     FormBody(grant): FormBody<Grant>,
 ) -> Result<impl IntoResponse> {
-    caller.check_operator()?;
-    let issued = Some(tokens::create(&app.store, &grant).await?);
+    let issued = Some(tokens::create(&app.store, caller.operator()?, &grant).await?);
     Ok(([(header::CACHE_CONTROL, "no-store")], SitePage { issued, ..site_page(&app, caller).await? }))
 }
 
 pub async fn revoke_token(State(app): AppState, caller: Caller, Path(id): Path<String>) -> Result<Redirect> {
-    caller.check_operator()?;
-    tokens::revoke(&app.store, &id).await?;
+    tokens::revoke(&app.store, caller.operator()?, &id).await?;
     Ok(Redirect::to("/settings"))
 }
 
@@ -119,9 +116,9 @@ pub async fn change(
     InProject(project): InProject,
     FormBody(form): FormBody<ProjectForm>,
 ) -> Result<Redirect> {
-    caller.maintainer(&project)?;
+    let by = &caller.maintainer(&project)?.name;
     // Nodes fetch the repository with the operator's credentials, so its fields are the operator's alone.
-    let is_operator = caller.check_operator().is_ok();
+    let is_operator = caller.operator().is_ok();
     let changes = Changes {
         repo: is_operator.then_some(form.repo),
         github: is_operator.then_some(form.github),
@@ -129,6 +126,6 @@ pub async fn change(
         public: Some(form.public),
         plan: None,
     };
-    settings::change(&app.store, &app.suites, project.id, changes).await?;
+    settings::change(&app.store, &app.suites, by, project.id, changes).await?;
     Ok(Redirect::to(&format!("{}/settings", links::project(&project.name))))
 }

@@ -80,5 +80,5 @@ async fn bad_questions_get_problems(board: Board) {
     for (path, status, mentioning) in cases {
         board.get(&format!("/api/v1/{path}")).await.assert_problem(status, mentioning);
     }
-    Answer::to(board.anonymous(Method::DELETE, "/api/v1/runs/1")).await.assert_problem(405, "DELETE");
+    Answer::to(board.anonymous(Method::PUT, "/api/v1/runs/1")).await.assert_problem(405, "PUT");
 }

@@ -42,7 +42,12 @@ pub struct Allowance<'a> {
 
 impl Sandbox {
     /// Tries the sandbox out, since a kernel or a container may refuse it. The error says why there is none.
-    pub async fn find(settings: &IsolationSettings, inheritance: &Inheritance, work_dir: &Path) -> Result<Self> {
+    pub async fn find(
+        settings: &IsolationSettings,
+        inheritance: &Inheritance,
+        work_dir: &Path,
+        temporary: &Path,
+    ) -> Result<Self> {
         ensure!(!settings.no_isolation, "--no-isolation is given");
         let agent = env::current_exe()?;
         let sandbox = Self {
@@ -52,8 +57,7 @@ impl Sandbox {
             shared: settings.share.clone(),
             agent,
         };
-        let temporary = tempfile::tempdir_in(work_dir)?;
-        let (trust, temporary) = (Trust::Untrusted, temporary.path());
+        let trust = Trust::Untrusted;
         let nothing = Allowance { trust, gpus: &[], readable: Vec::new(), writable: Vec::new(), temporary };
         let trial = sandbox.confine(&["--version".into()], inheritance.variables(trust), &nothing)?;
         tool::run(&trial, TRIAL_PATIENCE).await.map_err(|error| anyhow!("bubblewrap {error}"))?;

@@ -36,6 +36,3 @@ pub use node::{
     Abilities, EmulatorOffer, Gpu, Health, Heartbeat, Orders, Registration, SessionId, SuiteOffer, Timings, Welcome,
 };
 pub use survey::{Bump, MAX_SURVEYED, SURVEY_FILE, Survey, Surveyed};
-
-/// Rises with each change that the other side could misread. New fields that can be ignored do not raise it.
-pub const PROTOCOL: u32 = 1;

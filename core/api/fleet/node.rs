@@ -10,8 +10,6 @@ use crate::suite::Pattern;
 /// Sent when a daemon starts. It ends the session of any earlier daemon with this name.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Registration {
-    /// The sender's [`PROTOCOL`](super::PROTOCOL).
-    pub protocol: u32,
     /// The agent's version, for people.
     pub version: String,
     pub name: NodeName,

@@ -19,7 +19,7 @@ use crate::store::sql::{Statement, sql};
 /// The newest `limit`, in their order of arrival.
 pub async fn runs(db: &mut Connection, project: ProjectId, head: &CommitId, limit: u32) -> Result<Vec<Run>> {
     let ids = sql("SELECT id FROM runs WHERE project_id = $1 AND COALESCE(head, commit_id) = $2
-                   AND purpose IN ('pull_request', 'merge_queue') ORDER BY id DESC LIMIT $3");
+                   AND purpose <> 'branch' AND purpose <> 'probe' ORDER BY id DESC LIMIT $3");
     let ids = ids.bind(project).bind(head).bind(limit).all(db).await?;
     Ok(runs::many(db, &ids).await?.into_values().collect())
 }
@@ -30,8 +30,7 @@ pub async fn jobs(db: &mut Connection, project: ProjectId, head: &Head, limit: u
                       ORDER BY id DESC LIMIT $4");
     let mut jobs: Vec<Job> = select.bind(project).bind(&head.commit).bind(head.pr).bind(limit).all(db).await?;
     jobs.retain(|Job { spec, .. }| {
-        matches!(spec.purpose, Purpose::PullRequest | Purpose::MergeQueue)
-            && *spec.head.as_ref().unwrap_or(&spec.commit) == head.commit
+        matches!(spec.purpose, Purpose::PullRequest | Purpose::MergeQueue) && *spec.checked_commit() == head.commit
     });
     Ok(jobs)
 }

@@ -69,13 +69,11 @@ pub async fn drain<const DRAINED: bool>(
     caller: Caller,
     OnNode(node): OnNode,
 ) -> Result<Redirect> {
-    caller.check_operator()?;
-    nodes::set_drained(&app, &node, DRAINED).await?;
+    nodes::set_drained(&app, caller.operator()?, &node, DRAINED).await?;
     Ok(Redirect::to(&links::node(&node.name)))
 }
 
 pub async fn forget(State(app): AppState, caller: Caller, OnNode(node): OnNode) -> Result<Redirect> {
-    caller.check_operator()?;
-    nodes::forget(&app, &node).await?;
+    nodes::forget(&app, caller.operator()?, &node).await?;
     Ok(Redirect::to("/nodes"))
 }

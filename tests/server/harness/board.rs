@@ -211,7 +211,8 @@ impl Board {
     }
 
     pub fn stored_files(&self) -> usize {
-        std::fs::read_dir(self.data().join("files")).unwrap().count()
+        let files = walkdir::WalkDir::new(self.data().join("files")).into_iter().map(Result::unwrap);
+        files.filter(|file| file.path().extension().is_some_and(|extension| extension == "zst")).count()
     }
 
     /// Another server on the same database and folder, which ends when the guard is dropped.

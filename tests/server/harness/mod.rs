@@ -5,6 +5,7 @@ mod board;
 mod browser;
 mod daemon;
 mod git;
+#[expect(clippy::disallowed_methods, reason = "its routes are GitHub's, and not ours")]
 pub mod github;
 mod gpus;
 mod receiver;

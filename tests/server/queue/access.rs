@@ -31,10 +31,6 @@ async fn an_agent_reports_only_on_its_own_jobs(mut board: Board) {
     let mut successor = Node::new(&owner.token, "a", &["gfx942"]);
     successor.register(&board).await;
     owner.try_claim(&board, LeaseId::random(), 1).await.assert_problem(409, "another daemon");
-    for (protocol, older) in [(0, "upgrade gfxboard-agent"), (99, "upgrade gfxboard-server")] {
-        successor.registration.protocol = protocol;
-        successor.try_register(&board).await.assert_problem(426, older);
-    }
     Node::new(&board.token(&["--role", "upload"]), "c", &[])
         .try_register(&board)
         .await

@@ -1,7 +1,7 @@
 //! A node that does only what its test tells it to.
 
 use gfxboard::api::fleet::{
-    Abilities, Assignment, Claim, Gpu, Health, Heartbeat, LeaseId, Orders, PROTOCOL, Registration, SessionId, Welcome,
+    Abilities, Assignment, Claim, Gpu, Health, Heartbeat, LeaseId, Orders, Registration, SessionId, Welcome,
 };
 use reqwest::{Method, RequestBuilder};
 use serde_json::json;
@@ -25,7 +25,6 @@ impl Node {
             health: Health::Healthy,
         };
         let registration = Registration {
-            protocol: PROTOCOL,
             version: "test".to_owned(),
             name: name.parse().unwrap(),
             abilities: Abilities::default(),

@@ -1,24 +1,24 @@
-//! A router that learns from each handler's own types what to say of it in the OpenAPI document.
+//! Routes that learn from each handler's own types what to say of it in the OpenAPI document.
 
 use std::sync::Arc;
 
+use axum::Json;
 use axum::extract::State;
 use axum::handler::Handler;
-use axum::http::StatusCode;
+use axum::http::{Method, StatusCode};
 use axum::response::Response;
-use axum::routing::{MethodFilter, on};
-use axum::{Json, Router};
 use schemars::JsonSchema;
 
 use super::openapi::{Describe, Operation, Route};
 use crate::access::Caller;
 use crate::app::App;
 use crate::error::Result;
+use crate::http::Routes;
 use crate::http::extract::{Body, Here, InJob, InProject, InRun, OnNode, Path, Query};
 
 #[derive(Default)]
-pub struct Routes {
-    pub router: Router<Arc<App>>,
+pub struct Calls {
+    pub routes: Routes,
     pub described: Vec<Route>,
 }
 
@@ -29,18 +29,18 @@ macro_rules! methods {
             H: Handler<T, Arc<App>> + Signature<T>,
             T: 'static,
         {
-            self.router = self.router.route(path, on(MethodFilter::$filter, handler));
+            self.routes = self.routes.on(Method::$filter, path, handler);
             self.described.push(Route { method: stringify!($method), path, summary, describe: H::describe });
             self
         }
     )+};
 }
 
-impl Routes {
+impl Calls {
     methods!(get => GET, post => POST, patch => PATCH, delete => DELETE);
 
     pub fn merge(mut self, other: Self) -> Self {
-        self.router = self.router.merge(other.router);
+        self.routes = self.routes.merge(other.routes);
         self.described.extend(other.described);
         self
     }
