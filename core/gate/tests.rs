@@ -107,6 +107,11 @@ fn an_installed_product_never_gates() {
 }
 
 #[test]
+fn a_rerun_in_which_nothing_ran_leaves_a_failure_standing() {
+    assert!(roll_up(&case(&["gfx942"], &[("gfx942", 'F'), ("gfx942", '0')])).starts_with("Failure"));
+}
+
+#[test]
 fn only_a_whole_rerun_overrules_a_failure_and_it_says_so() {
     let after = |letter| case(&["gfx942"], &[("gfx942", 'F'), ("gfx942", letter)]);
     assert_eq!(roll_up(&after('!')), "Failure: 1 new failure on gfx942");

@@ -140,6 +140,14 @@ mod tests {
     }
 
     #[test]
+    fn a_result_that_only_seems_executed_does_not_meet_must_run() {
+        let mut run = report(&[("host", Status::Pass)]);
+        run.results.add("gpu", "", TestResult::new(Status::Xfail).with_message("[NOTRUN] hangs"));
+        Rules { rewrites: &[], must_run: &["gpu".parse().unwrap()] }.check_must_run(&mut run, Scope::Full);
+        assert_eq!(run.facts.unmet, ["gpu"]);
+    }
+
+    #[test]
     fn must_run_wants_every_match_executed_and_in_a_full_run_at_least_one() {
         let must_run = ["A.*", "B.*", "C.*"].map(|pattern| pattern.parse().unwrap());
         for (scope, unmet) in [(Scope::Full, &["B.*", "C.*"][..]), (Scope::Selection, &["B.*"])] {

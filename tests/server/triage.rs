@@ -11,6 +11,7 @@ on_both_databases!(
     a_known_issue_that_no_longer_holds_is_flagged,
     bad_declarations_are_refused,
     an_acceptance_is_for_one_commit,
+    what_a_missing_shard_lost_cannot_be_accepted,
     a_branchs_loss_stays_until_it_returns_or_is_accepted,
     an_empty_run_blocks_unless_declared,
 );
@@ -105,6 +106,12 @@ async fn an_acceptance_is_for_one_commit(board: Board) {
 
     let cut_short = board.propose(1, "!!.", "").await;
     assert_eq!(board.judged(&cut_short).await, "action_required: accepted t0, accepted t1");
+}
+
+async fn what_a_missing_shard_lost_cannot_be_accepted(board: Board) {
+    board.push(1, "..", "").await;
+    let half = board.propose(1, "._", "shard=1/2").await;
+    accept(&board, &half, "lost_coverage", None).await.assert_problem(422, "not a complete one");
 }
 
 async fn a_branchs_loss_stays_until_it_returns_or_is_accepted(board: Board) {

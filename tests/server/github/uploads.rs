@@ -119,3 +119,25 @@ async fn five_thousand_failures_fit_stay_text_and_can_be_accepted() {
     assert_has(&summary, "maintainer on GitHub accepted it");
     assert_eq!(github.check_run(&head, "gfx942").unwrap()["output"]["annotations_count"], 0);
 }
+
+#[tokio::test]
+async fn one_pull_requests_run_does_not_answer_for_anothers_head() {
+    let mut board = Board::start(Engine::Sqlite).await;
+    let github = FakeGitHub::connect(&mut board, Mode::Token, &[]);
+    propose(&board, 7, "F", "").await;
+    github.shows(&commit(7), ROLL_UP, "failure: 1 new failure on gfx942").await;
+    board.upload(&of_pull(7).replace("pr=7", "pr=8"), crate::harness::letters(".")).await;
+    settled(&board).await;
+    assert_eq!(github.reading(&commit(7), ROLL_UP), "failure: 1 new failure on gfx942");
+}
+
+#[tokio::test]
+async fn host_tests_do_not_make_a_pass_where_the_required_ones_are_excused() {
+    let mut board = Board::start(Engine::Sqlite).await;
+    board.define_suite("gdb", "must_run = ['t1']");
+    let github = FakeGitHub::connect(&mut board, Mode::Token, &[]);
+    let declaration = json!({"suite": "gdb", "archs": ["gfx942"], "reason": "Not ported."});
+    board.post(&format!("/api/v1/projects/{PROJECT}/expect-empty"), &declaration).await.json(201);
+    propose(&board, 7, ".s", "").await;
+    github.shows(&commit(7), "gfx942", "success: Nothing ran on gfx942, as expected").await;
+}
