@@ -2,7 +2,6 @@
 
 use askama::Template;
 use askama_web::WebTemplate;
-use axum::Form;
 use axum::extract::State;
 use axum::response::{IntoResponse, Redirect, Response};
 use axum_extra::extract::CookieJar;
@@ -14,6 +13,7 @@ use crate::app::App;
 use crate::error::Result;
 use crate::github;
 use crate::github::sign_in::Callback;
+use crate::http::body::FormBody;
 use crate::http::extract::{Path, Query};
 use crate::http::{AppState, SESSION_COOKIE};
 
@@ -39,7 +39,11 @@ pub struct Credentials {
     next: Option<String>,
 }
 
-pub async fn with_token(State(app): AppState, jar: CookieJar, Form(form): Form<Credentials>) -> Result<Response> {
+pub async fn with_token(
+    State(app): AppState,
+    jar: CookieJar,
+    FormBody(form): FormBody<Credentials>,
+) -> Result<Response> {
     let session = sign_in::with_token(&app.store, &Secret::presented(&form.token)).await?;
     signed_in(&app, jar, &session, form.next.as_deref().filter(|next| is_own_page(next)).unwrap_or("/"))
 }

@@ -20,7 +20,6 @@ macro_rules! on_both_databases {
 mod access;
 mod agent_run;
 mod agent_upload;
-mod backup;
 mod bisect;
 mod browser;
 mod daemons;
@@ -29,6 +28,7 @@ mod harness;
 mod history;
 mod insight;
 mod notify;
+mod operations;
 mod pages;
 mod provenance;
 mod questions;

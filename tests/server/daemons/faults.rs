@@ -11,13 +11,9 @@ use tokio::time::sleep;
 
 use super::proxy::Proxy;
 use super::{ends, prepare, queue, script_suite};
-use crate::harness::{Board, Daemon, PROJECT, eventually};
+use crate::harness::{Board, Daemon, PROJECT, eventually, setting};
 
 on_both_databases!(every_job_ends_with_exactly_one_result);
-
-fn setting(name: &str, default: u64) -> u64 {
-    std::env::var(name).map_or(default, |value| value.parse().unwrap())
-}
 
 async fn every_job_ends_with_exactly_one_result(mut board: Board) {
     let (faults, mut random) = (setting("FLEET_FAULTS", 10), fastrand::Rng::with_seed(setting("FLEET_SEED", 942)));

@@ -18,12 +18,12 @@ use crate::harness::{Board, Engine, PROJECT, Repository, eventually};
 const PASS: &str = r#"echo '<testsuite tests="1"><testcase name="ok"/></testsuite>' >"$GFXBOARD_RESULTS_DIR/r.xml""#;
 
 /// A suite with one test, which passes if every command succeeds.
-fn script_suite(keys: &str, commands: &str) -> String {
+pub fn script_suite(keys: &str, commands: &str) -> String {
     format!("{keys}\n[[test]]\nframework = 'junit'\nrun = '''\nset -ex\n{commands}\n{PASS}\n'''\n")
 }
 
 /// Gives the server suites, and the project a repository with one commit.
-fn prepare(board: &mut Board, suites: &[(&str, String)], options: &[&str]) -> Repository {
+pub fn prepare(board: &mut Board, suites: &[(&str, String)], options: &[&str]) -> Repository {
     for (name, definition) in suites {
         fs::create_dir_all(board.suites().join(name)).unwrap();
         fs::write(board.suites().join(name).join("suite.toml"), format!("name = '{name}'\n{definition}")).unwrap();
@@ -43,19 +43,19 @@ async fn serving(definition: String, options: &[&str]) -> (Board, Repository) {
 }
 
 /// Queues `s` at the tip of main, but for what the changes say.
-async fn queue(board: &Board, changes: Value) -> Value {
+pub async fn queue(board: &Board, changes: Value) -> Value {
     let mut request = json!({"suite": "s", "branch": "main"});
     request.as_object_mut().unwrap().extend(serde_json::from_value::<serde_json::Map<_, _>>(changes).unwrap());
     board.queue(&request).await
 }
 
 /// Waits until the job's live log has these words, and returns it.
-async fn logged(board: &Board, job: &Value, words: &str) -> String {
+pub async fn logged(board: &Board, job: &Value, words: &str) -> String {
     eventually(async || Some(board.job_log(job).await).filter(|log| log.contains(words))).await
 }
 
 /// A folder to `--share` with jobs. Tests and jobs tell each other things by the files in it.
-fn mailbox(board: &Board) -> PathBuf {
+pub fn mailbox(board: &Board) -> PathBuf {
     let mailbox = board.scratch().join("mailbox");
     fs::create_dir_all(&mailbox).unwrap();
     mailbox

@@ -2,15 +2,15 @@
 
 use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::{fs, thread};
 
-use reqwest::multipart::{Form, Part};
 use reqwest::{Method, RequestBuilder};
-use serde_json::Value;
+use rustix::process::{Pid, Signal, kill_process};
 use sqlx::{AssertSqlSafe, Connection, PgConnection};
 use tempfile::TempDir;
 
-use super::{Answer, commit, letters};
+use super::eventually;
 
 pub const PROJECT: &str = "rccl";
 
@@ -26,31 +26,73 @@ pub struct Board {
     pub token: String,
     /// What the server printed as it started.
     pub greeting: String,
-    /// What the server, from its next start, and its commands find in their environment.
-    pub variables: Vec<(String, String)>,
+    /// How the server starts the next time. Its commands get the variables too.
+    pub launch: Launch,
     process: Child,
     folder: TempDir,
-    /// What `serve` is given besides its folders and address.
-    options: Vec<String>,
     http: reqwest::Client,
+}
+
+#[derive(Clone, Default)]
+pub struct Launch {
+    /// A command that ends by executing its arguments.
+    pub wrapper: Vec<String>,
+    /// What `serve` is given besides its folders and address.
+    pub options: Vec<String>,
+    pub variables: Vec<(String, String)>,
 }
 
 impl Board {
     pub async fn start(engine: Engine) -> Self {
-        let folder = tempfile::tempdir().unwrap();
-        std::fs::create_dir(folder.path().join("suites")).unwrap();
         let options = match engine {
             Engine::Sqlite => Vec::new(),
             Engine::Postgres => vec![format!("--database-url={}", create_database().await)],
         };
-        let (process, url, greeting) = serve(folder.path(), &options, &[], "127.0.0.1:0");
-        let http = reqwest::Client::builder().no_proxy().tls_certs_only([]).pool_max_idle_per_host(0);
-        let http = http.redirect(reqwest::redirect::Policy::none()).build().unwrap();
-        let mut board =
-            Self { url, token: String::new(), greeting, variables: Vec::new(), process, folder, options, http };
+        Self::start_with(Launch { options, ..Launch::default() })
+    }
+
+    pub fn start_with(launch: Launch) -> Self {
+        let mut board = Self::in_folder(tempfile::tempdir().unwrap(), launch, "");
         board.admin(&["project", "add", PROJECT]);
         board.token = board.token(&["--role", "admin"]);
         board
+    }
+
+    /// Serves whatever the folder's `data` and `suites` hold.
+    pub fn in_folder(folder: TempDir, launch: Launch, token: &str) -> Self {
+        Self::serving(&folder.path().to_owned(), folder, launch, token)
+    }
+
+    /// Another server on the same database and folder.
+    pub fn twin(&self) -> Self {
+        Self::serving(self.folder.path(), tempfile::tempdir().unwrap(), self.launch.clone(), &self.token)
+    }
+
+    fn serving(place: &Path, folder: TempDir, launch: Launch, token: &str) -> Self {
+        let (process, url, greeting) = launch.serve(place, "127.0.0.1:0");
+        let http = reqwest::Client::builder().no_proxy().tls_certs_only([]).pool_max_idle_per_host(0);
+        let http = http.redirect(reqwest::redirect::Policy::none()).build().unwrap();
+        Self { url, token: token.to_owned(), greeting, launch, process, folder, http }
+    }
+
+    pub fn address(&self) -> &str {
+        self.url.split_once("://").unwrap().1
+    }
+
+    pub fn log(&self) -> String {
+        fs::read_to_string(self.folder.path().join("log")).unwrap_or_default()
+    }
+
+    pub fn pid(&self) -> u32 {
+        self.process.id()
+    }
+
+    pub fn signal(&self, signal: Signal) {
+        kill_process(Pid::from_child(&self.process), signal).unwrap();
+    }
+
+    pub async fn exit_status(&mut self) -> ExitStatus {
+        eventually(async || self.process.try_wait().unwrap()).await
     }
 
     /// Kills the server as a power cut would.
@@ -62,13 +104,12 @@ impl Board {
     /// Kills the server, and starts it again at the same address.
     pub fn restart(&mut self) {
         self.kill();
-        let address = self.url.trim_start_matches("http://");
-        (self.process, _, self.greeting) = serve(self.folder.path(), &self.options, &self.variables, address);
+        (self.process, self.url, self.greeting) = self.launch.serve(self.folder.path(), self.address());
     }
 
     /// Restarts the server with further options, such as `--lease=1s`, which it keeps from then on.
     pub fn restart_with(&mut self, options: &[&str]) {
-        self.options.extend(options.iter().map(ToString::to_string));
+        self.launch.options.extend(options.iter().map(ToString::to_string));
         self.restart();
     }
 
@@ -79,7 +120,7 @@ impl Board {
 
     pub fn define_suite(&mut self, name: &str, rules: &str) {
         let definition = format!("name = '{name}'\n{rules}\n[[test]]\nframework = 'junit'\nrun = 'true'\n");
-        std::fs::write(self.suites().join(format!("{name}.toml")), definition).unwrap();
+        fs::write(self.suites().join(format!("{name}.toml")), definition).unwrap();
         self.restart();
     }
 
@@ -90,19 +131,24 @@ impl Board {
     /// A folder for the test's own files.
     pub fn scratch(&self) -> PathBuf {
         let scratch = self.folder.path().join("scratch");
-        std::fs::create_dir_all(&scratch).unwrap();
+        fs::create_dir_all(&scratch).unwrap();
         scratch
     }
 
     /// `gfxboard-server` with the arguments and `--data` alone, which must lead it to the right database.
     pub fn command(&self, arguments: &[&str]) -> Command {
         let mut command = isolated(env!("CARGO_BIN_EXE_gfxboard-server"));
-        command.args(arguments).arg("--data").arg(self.data()).envs(self.variables.iter().cloned());
+        command.args(arguments).arg("--data").arg(self.data()).envs(self.launch.variables.iter().cloned());
         command
     }
 
     pub fn admin(&self, arguments: &[&str]) -> String {
         succeed(&mut self.command(arguments))
+    }
+
+    /// What a command that must fail says.
+    pub fn complaint(&self, arguments: &[&str]) -> String {
+        fail(&mut self.command(arguments))
     }
 
     pub fn token(&self, options: &[&str]) -> String {
@@ -124,117 +170,18 @@ impl Board {
         self.http.request(method, format!("{}{}", self.url, address.trim_start_matches(&self.url)))
     }
 
-    pub async fn get(&self, address: &str) -> Answer {
-        Answer::to(self.anonymous(Method::GET, address).bearer_auth(&self.token)).await
-    }
-
-    pub async fn post(&self, address: &str, body: &Value) -> Answer {
-        Answer::to(self.anonymous(Method::POST, address).bearer_auth(&self.token).json(body)).await
-    }
-
-    /// The JSON at a path under the project's API.
-    pub async fn ask(&self, path: &str) -> Value {
-        self.get(&format!("/api/v1/projects/{PROJECT}/{path}")).await.json(200)
-    }
-
-    /// Every item of a list, following its pages.
-    pub async fn list(&self, address: &str) -> Vec<Value> {
-        let (mut items, mut next) = (Vec::new(), Some(address.to_owned()));
-        while let Some(address) = next {
-            let page = self.get(&address).await.json(200);
-            items.extend(page["items"].as_array().unwrap().iter().cloned());
-            next = page["next"].as_str().map(str::to_owned);
-        }
-        items
-    }
-
-    pub async fn runs(&self) -> Vec<Value> {
-        self.list(&format!("/api/v1/projects/{PROJECT}/runs")).await
-    }
-
-    pub async fn results(&self, run: &Value, query: &str) -> Vec<Value> {
-        self.list(&format!("/api/v1/runs/{}/results?{query}", run["id"])).await
-    }
-
-    /// An upload with no token or body yet. The query's parameters join or replace those of a branch run on gfx942.
-    pub fn upload_request(&self, query: &str) -> RequestBuilder {
-        let defaults = ["suite=gdb", "arch=gfx942", "branch=main", &format!("commit={}", commit(1))].map(str::to_owned);
-        let is_given = |pair: &String| query.split('&').any(|given| given.split('=').next() == pair.split('=').next());
-        let defaults: Vec<_> = defaults.into_iter().filter(|pair| !is_given(pair)).collect();
-        self.anonymous(Method::POST, &format!("/api/v1/projects/{PROJECT}/runs?{}&{query}", defaults.join("&")))
-    }
-
-    pub async fn try_upload(&self, query: &str, report: impl Into<reqwest::Body>) -> Answer {
-        Answer::to(self.upload_request(query).bearer_auth(&self.token).body(report)).await
-    }
-
-    pub async fn upload(&self, query: &str, report: impl Into<reqwest::Body>) -> Value {
-        self.try_upload(query, report).await.json(201)
-    }
-
-    /// Uploads [`letters`] as a run of the numbered commit, whose parent is the number before.
-    pub async fn push(&self, number: u32, tests: &str, query: &str) -> Value {
-        self.upload(&format!("commit={}&parents={}&{query}", commit(number), commit(number - 1)), letters(tests)).await
-    }
-
-    /// Uploads [`letters`] as a run of a pull request on top of the numbered commit.
-    pub async fn propose(&self, base: u32, tests: &str, query: &str) -> Value {
-        let commits = format!("commit={}&head={}&base={}", commit(7001), commit(7000), commit(base));
-        self.upload(&format!("pr=7&{commits}&{query}"), letters(tests)).await
-    }
-
-    /// Uploads [`letters`] with a log beside them.
-    pub async fn upload_with_log(&self, query: &str, tests: &str, log: impl Into<Vec<u8>>) -> Value {
-        let files =
-            Form::new().text("report", letters(tests)).part("attachment", Part::bytes(log.into()).file_name("log"));
-        Answer::to(self.upload_request(query).bearer_auth(&self.token).multipart(files)).await.json(201)
-    }
-
-    pub async fn verdict(&self, run: &Value) -> Value {
-        self.get(&format!("/api/v1/runs/{}/verdict", run["id"])).await.json(200)
-    }
-
-    pub async fn findings(&self, run: &Value) -> Vec<Value> {
-        self.list(&format!("/api/v1/runs/{}/findings?limit=2", run["id"])).await
-    }
-
-    /// A run's verdict in a line, such as `failure: new_failure t0, fixed t1`.
-    pub async fn judged(&self, run: &Value) -> String {
-        let text = |value: &Value| value.as_str().unwrap().to_owned();
-        let finding = |finding: &Value| format!("{} {}", text(&finding["kind"]), text(&finding["test"]));
-        let findings: Vec<_> = self.findings(run).await.iter().map(finding).collect();
-        format!("{}: {}", text(&self.verdict(run).await["conclusion"]), findings.join(", ")).trim_end().to_owned()
-    }
-
-    pub async fn send_json(&self, method: Method, address: &str, body: &Value) -> Answer {
-        Answer::to(self.anonymous(method, address).bearer_auth(&self.token).json(body)).await
-    }
-
     pub fn stored_files(&self) -> usize {
         let files = walkdir::WalkDir::new(self.data().join("files")).into_iter().map(Result::unwrap);
         files.filter(|file| file.path().extension().is_some_and(|extension| extension == "zst")).count()
-    }
-
-    /// Another server on the same database and folder, which ends when the guard is dropped.
-    pub fn twin(&self) -> Self {
-        let (process, url, greeting) = serve(self.folder.path(), &self.options, &self.variables, "127.0.0.1:0");
-        let (token, http) = (self.token.clone(), self.http.clone());
-        Self {
-            url,
-            token,
-            greeting,
-            variables: Vec::new(),
-            process,
-            folder: tempfile::tempdir().unwrap(),
-            options: Vec::new(),
-            http,
-        }
     }
 }
 
 impl Drop for Board {
     fn drop(&mut self) {
         self.kill();
+        if thread::panicking() {
+            self.log().lines().filter(|line| !line.contains(" INFO ")).take(30).for_each(|line| eprintln!("{line}"));
+        }
     }
 }
 
@@ -245,6 +192,13 @@ pub fn succeed(command: &mut Command) -> String {
     String::from_utf8(output.stdout).unwrap().trim_end().to_owned()
 }
 
+/// Runs a command that must fail, and returns its complaint.
+pub fn fail(command: &mut Command) -> String {
+    let output = command.output().unwrap();
+    assert!(!output.status.success(), "{command:?} succeeded");
+    String::from_utf8(output.stderr).unwrap()
+}
+
 /// The developer's own `GFXBOARD_*` and `GITHUB_*` variables must not reach the program under test.
 fn isolated(program: &str) -> Command {
     let mut command = Command::new(program);
@@ -252,20 +206,36 @@ fn isolated(program: &str) -> Command {
     command
 }
 
-fn serve(folder: &Path, options: &[String], variables: &[(String, String)], address: &str) -> (Child, String, String) {
-    let mut server = isolated(env!("CARGO_BIN_EXE_gfxboard-server"));
-    server.current_dir(folder).args(["serve", "--data", "data", "--suites", "suites", "--listen", address]);
-    let mut process = server.args(options).envs(variables.iter().cloned()).stdout(Stdio::piped()).spawn().unwrap();
-    let mut output = BufReader::new(process.stdout.as_mut().unwrap());
-    let mut greeting = String::new();
-    while !greeting.contains("listening on") {
-        assert_ne!(output.read_line(&mut greeting).unwrap(), 0, "the server did not start");
+impl Launch {
+    fn serve(&self, folder: &Path, address: &str) -> (Child, String, String) {
+        fs::create_dir_all(folder.join("suites")).unwrap();
+        let mut words = self.wrapper.iter().map(String::as_str).chain([env!("CARGO_BIN_EXE_gfxboard-server")]);
+        let mut server = isolated(words.next().unwrap());
+        server.args(words).args(["serve", "--data", "data", "--suites", "suites", "--listen", address]);
+        server.args(&self.options).envs(self.variables.iter().cloned()).current_dir(folder);
+        let log = fs::File::options().create(true).append(true).open(folder.join("log")).unwrap();
+        let mut process = server.stderr(log).stdout(Stdio::piped()).spawn().unwrap();
+        let (mut output, mut greeting) = (BufReader::new(process.stdout.as_mut().unwrap()), String::new());
+        while !greeting.contains("listening on") {
+            let has_ended = output.read_line(&mut greeting).unwrap() == 0;
+            assert!(!has_ended, "the server did not start: {}", fs::read_to_string(folder.join("log")).unwrap());
+        }
+        let url = greeting.split_whitespace().last().unwrap().to_owned();
+        (process, url, greeting)
     }
-    let url = greeting.split_whitespace().last().unwrap().to_owned();
-    (process, url, greeting)
 }
 
-async fn create_database() -> String {
+/// The variables that set a program's clock off by so many seconds.
+pub fn clock_off_by(seconds: i64) -> Vec<(String, String)> {
+    let library = succeed(Command::new("faketime").args(["-m", "now", "printenv", "LD_PRELOAD"]));
+    let offset = format!("{seconds:+}");
+    let variables =
+        [("LD_PRELOAD", &*library), ("FAKETIME", &offset), ("DONT_FAKE_MONOTONIC", "1"), ("NO_FAKE_STAT", "1")];
+    variables.map(|(name, value)| (name.to_owned(), value.to_owned())).into()
+}
+
+/// Returns its URL.
+pub async fn create_database() -> String {
     let cluster = std::env::var("GFXBOARD_TEST_POSTGRES")
         .expect("`./dev test` starts PostgreSQL and sets GFXBOARD_TEST_POSTGRES");
     let name = format!("test_{}", uuid::Uuid::new_v4().simple());

@@ -82,7 +82,10 @@ impl FakeGitHub {
                 variables.extend([("CLIENT_ID", "client".to_owned()), ("CLIENT_SECRET", CLIENT_SECRET.to_owned())]);
             }
         }
-        board.variables.extend(variables.into_iter().map(|(name, value)| (format!("GFXBOARD_GITHUB_{name}"), value)));
+        board
+            .launch
+            .variables
+            .extend(variables.into_iter().map(|(name, value)| (format!("GFXBOARD_GITHUB_{name}"), value)));
         board.restart_with(options);
         board.admin(&["project", "set", PROJECT, "--github", REPOSITORY]);
         Self { url, world, runtime: Some(runtime) }
