@@ -40,8 +40,8 @@ pub async fn run(app: Arc<App>, stopping: CancellationToken) {
 }
 
 /// Logs a step's error, and pauses so that a lasting one cannot fill the log.
-pub async fn survive(app: &App, task: &str, outcome: Result<()>) {
-    match outcome {
+pub async fn survive(app: &App, task: &str, outcome: Result<(), impl Into<Error>>) {
+    match outcome.map_err(Into::into) {
         Ok(()) => return,
         Err(Error::Internal(cause)) => tracing::error!("cannot {task}: {cause:#}"),
         Err(refusal) => tracing::error!("cannot {task}: {refusal}"),

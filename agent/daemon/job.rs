@@ -179,7 +179,6 @@ impl Try<'_> {
         worker.copy_report(log.secrets, self.docket.create(spool::REPORT)?).await?;
 
         environment.extend(self.lease.environment.clone());
-        environment.insert("node".to_owned(), self.daemon.name.to_string());
         let pairs = |map: Environment| map.into_iter().map(|(key, value)| Pair { key, value }).collect();
         Ok(Ending::Result(ResultQuery {
             arch: variant.arch,

@@ -27,7 +27,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use cache::Cache;
-use gfxboard::api::fleet::{Abilities, SuiteOffer};
+use gfxboard::api::fleet::Abilities;
 use gfxboard::model::NodeName;
 use health::Pool;
 use holdings::Holdings;
@@ -148,7 +148,7 @@ fn abilities(Settings { work, .. }: &Settings, node: &Node, sandbox: &Result<San
     }
     Abilities {
         labels: work.labels.clone(),
-        suites: work.suites.iter().map(|suite| SuiteOffer { suite: suite.clone(), archs: Vec::new() }).collect(),
+        suites: work.suites.clone(),
         repositories: work.repositories.clone(),
         emulators: work.emulators.iter().map(|emulator| emulator.offer.clone()).collect(),
         untrusted: work.untrusted && shortfall.is_none(),

@@ -77,7 +77,7 @@ impl Lines {
     /// Takes the line so far, which at the end of the output is one without a line end.
     pub fn rest(&mut self) -> Option<String> {
         if self.partial.contains(&0x1b) {
-            self.partial = strip_ansi_escapes::strip(&self.partial);
+            self.partial = anstream::adapter::strip_bytes(&self.partial).into_vec();
         }
         let line = (!self.partial.is_empty())
             .then(|| String::from_utf8_lossy(&self.partial).trim_end_matches(['\r', '\n']).to_owned());

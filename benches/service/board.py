@@ -87,7 +87,10 @@ class Board:
 
     def start(self) -> None:
         command = [str(self.binaries / "gfxboard-server"), "serve", "--listen", "127.0.0.1:0", *self.options]
-        self.process = subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
+        # Only the newest raw reports are read, and those of a billion results would take some 15 GB.
+        command += ["--max-files-size=1GB", "--expiry-interval=30s"]
+        with (self.data / "log").open("a") as log:
+            self.process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=log, text=True)
         self.address = next(line for line in self.process.stdout or [] if "listening" in line).split("//")[1].strip()
         self.client = self.connect()
         self.client.get("/healthz")
@@ -120,6 +123,3 @@ class Board:
             tables = "SELECT sum(pg_total_relation_size(relid)) FROM pg_stat_user_tables"
             return int(psql(self.database, tables))
         return sum(file.stat().st_size for file in self.data.glob("gfxboard.sqlite*"))
-
-    def raw_report_bytes(self) -> int:
-        return sum(file.stat().st_size for file in (self.data / "files").rglob("*"))

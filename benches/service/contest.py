@@ -111,5 +111,5 @@ def main(binaries: Path, scratch: Path, cluster: str, history: Callable[[], Iter
         ["", "Bytes per result"],
         [[score.name, f"{score.bytes_per_result:.3f}"] for score in scores],
     )
-    raw = [file.stat().st_size for file in (scratch / "sqlite" / "files").rglob("*")]
+    raw = [file.stat().st_size for file in (scratch / "sqlite" / "files").rglob("*.zst")]
     print(f"\nThe largest raw report that gfxboard keeps takes {max(raw) / 1e6:.2f} MB.")

@@ -1,7 +1,6 @@
 """Times every page and query while uploads go on, at a tenth of the full size and at the full size."""
 
 import random
-import shutil
 import threading
 import time
 from collections.abc import Iterator
@@ -49,11 +48,7 @@ ADDRESSES = [
 
 
 def load(board: Board, history: Simulated, runs: int) -> None:
-    for number in range(runs):
-        # Only the newest raw reports are read, and all of them would take some 15 GB.
-        if (runs - number) % 500 == 0:
-            shutil.rmtree(board.data / "files")
-            (board.data / "files").mkdir()
+    for _ in range(runs):
         board.client.upload(next(history))
 
 

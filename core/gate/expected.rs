@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::{SuiteName, Variant};
+use crate::model::{JobSpec, SuiteName, Variant};
 use crate::suite::Pattern;
 
 /// A suite on a variant.
@@ -12,6 +12,12 @@ use crate::suite::Pattern;
 pub struct Target {
     pub suite: SuiteName,
     pub variant: Variant,
+}
+
+impl From<&JobSpec> for Target {
+    fn from(job: &JobSpec) -> Self {
+        Self { suite: job.suite.clone(), variant: job.variant.clone() }
+    }
 }
 
 /// The files that a change touches.

@@ -32,6 +32,13 @@ pub enum Purpose {
     Probe,
 }
 
+impl Purpose {
+    /// Whether it tests a change that is yet to be merged.
+    pub fn is_change(self) -> bool {
+        matches!(self, Self::PullRequest | Self::MergeQueue)
+    }
+}
+
 /// Everything about a run but its findings.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct RunContext {

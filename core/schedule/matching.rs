@@ -100,11 +100,7 @@ impl Offer<'_> {
         require(needs.gpus == 0 || of_arch().next().is_some(), Obstacle::Arch)?;
         let has_emulator = |name: &String| emulators.iter().any(|own| own.name == *name && own.arch == needs.arch);
         require(needs.emulator.as_ref().is_none_or(has_emulator), Obstacle::Emulator)?;
-        let mut offers = suites.iter().filter(|offer| offer.suite.matches(needs.suite.as_str()));
-        require(
-            suites.is_empty() || offers.any(|offer| Pattern::admit(&offer.archs, needs.arch.as_str())),
-            Obstacle::Suite,
-        )?;
+        require(Pattern::admit(suites, needs.suite.as_str()), Obstacle::Suite)?;
         require(needs.labels.iter().all(|label| labels.contains(label)), Obstacle::Labels)?;
         require(needs.trust == Trust::Trusted || *untrusted, Obstacle::Trust)?;
         require(of_arch().count() >= needs.gpus.into(), Obstacle::TooFewGpus)?;

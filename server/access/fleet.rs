@@ -5,12 +5,12 @@ use gfxboard::model::{JobId, NodeName};
 
 use super::{Caller, NEEDS_TOKEN};
 use crate::error::{Error, Result};
+use crate::store::Store;
 use crate::store::bisects::{self, Bisect};
 use crate::store::jobs::{self, Job};
 use crate::store::nodes::{self, Node};
-use crate::store::projects::{self, Project, ProjectId};
+use crate::store::projects::Project;
 use crate::store::tokens::{Grant, Role, TokenId};
-use crate::store::{Connection, Store};
 
 /// A daemon's token.
 pub struct Agent {
@@ -48,23 +48,6 @@ impl Caller {
         let db = &mut store.read().await?;
         let found = bisects::get(db, id).await?.map(|bisect| (bisect.project, bisect));
         self.readable(db, found, format!("bisection {id}")).await
-    }
-
-    /// A numbered thing with its project, if it exists and the caller may read that.
-    async fn readable<T>(
-        &self,
-        db: &mut Connection,
-        found: Option<(ProjectId, T)>,
-        name: String,
-    ) -> Result<(Project, T)> {
-        if let Some((project, thing)) = found {
-            let project = projects::get(db, project).await?;
-            if self.may_read(&project) {
-                return Ok((project, thing));
-            }
-        }
-        Err(self
-            .hidden(format!("there is no {name} that this token may see; check the number and the token's project")))
     }
 
     /// Nodes are never public, and a project's own are seen only by its readers.

@@ -11,10 +11,10 @@ use gfxboard::model::{ProjectName, Purpose, RunContext, RunId};
 pub use secret::Secret;
 
 use crate::error::{Error, Result};
-use crate::store::projects::Project;
+use crate::store::projects::{Project, ProjectId};
 use crate::store::runs::{self, Run};
 use crate::store::tokens::{Grant, Role};
-use crate::store::{self, Store};
+use crate::store::{self, Connection, Store};
 
 const NEEDS_TOKEN: &str = "this needs a token; send `Authorization: Bearer TOKEN` (the agent reads GFXBOARD_TOKEN), \
                            with one from `gfxboard-server token create`";
@@ -61,14 +61,25 @@ impl Caller {
 
     pub async fn run(&self, store: &Store, id: RunId) -> Result<(Project, Run)> {
         let db = &mut store.read().await?;
-        if let Some(run) = runs::get(db, id).await? {
-            let project = store::projects::get(db, run.filing.project).await?;
+        let found = runs::get(db, id).await?.map(|run| (run.filing.project, run));
+        self.readable(db, found, format!("run {id}")).await
+    }
+
+    /// A numbered thing with its project, if it exists and the caller may read that.
+    async fn readable<T>(
+        &self,
+        db: &mut Connection,
+        found: Option<(ProjectId, T)>,
+        name: String,
+    ) -> Result<(Project, T)> {
+        if let Some((project, thing)) = found {
+            let project = store::projects::get(db, project).await?;
             if self.may_read(&project) {
-                return Ok((project, run));
+                return Ok((project, thing));
             }
         }
         Err(self
-            .hidden(format!("there is no run {id} that this token may see; check the number and the token's project")))
+            .hidden(format!("there is no {name} that this token may see; check the number and the token's project")))
     }
 
     /// The grant of a caller who may upload to the project.

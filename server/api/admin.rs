@@ -25,7 +25,7 @@ pub async fn add_project(
 
 pub async fn tokens(State(app): AppState, caller: Caller) -> Result<Json<Page<Token>>> {
     caller.operator()?;
-    Ok(Json(Page { items: tokens::list(&app.store).await?, next: None }))
+    Ok(super::whole(tokens::list(&app.store).await?))
 }
 
 pub async fn create_token(

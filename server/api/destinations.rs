@@ -21,7 +21,7 @@ pub fn calls() -> Calls {
 }
 
 async fn list(State(app): AppState, caller: Caller, InProject(project): InProject) -> Result<Json<Page<Destination>>> {
-    Ok(Json(Page { items: destinations::list(&app.store, &caller, &project).await?, next: None }))
+    Ok(super::whole(destinations::list(&app.store, &caller, &project).await?))
 }
 
 async fn add(

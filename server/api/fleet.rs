@@ -8,14 +8,16 @@ use gfxboard::api::{self, GpuEvent, JobRequest, JobTry, Page, RerunRequest};
 use schemars::JsonSchema;
 
 use super::calls::Calls;
+use super::whole;
 use crate::access::Caller;
 use crate::app::App;
 use crate::error::Result;
 use crate::http::AppState;
 use crate::http::extract::{Body, Here, InJob, InProject, InRun, OnNode, Query};
 use crate::links;
+use crate::queue::node_view::{self, NodeView};
 use crate::queue::settings::{self, Changes, Current};
-use crate::queue::view::{self, Filter, JobView, NodeView};
+use crate::queue::view::{self, Filter, JobView};
 use crate::queue::{nodes, requests};
 use crate::store::jobs::Job;
 use crate::store::leases::Lease;
@@ -82,10 +84,6 @@ fn show_node(here: &Here, NodeView { node, presence, jobs }: NodeView) -> api::N
         gpus: node.gpus,
         jobs,
     }
-}
-
-fn whole<T>(items: impl IntoIterator<Item = T>) -> Json<Page<T>> {
-    Json(Page { items: items.into_iter().collect(), next: None })
 }
 
 async fn answer(app: &App, here: &Here, project: &Project, job: Job) -> Result<Json<api::Job>> {
@@ -192,16 +190,16 @@ async fn retry(
 }
 
 async fn list_nodes(State(app): AppState, caller: Caller, here: Here) -> Result<Json<Page<api::Node>>> {
-    let nodes = view::nodes(&app, &caller, caller.nodes(&app.store).await?).await?;
+    let nodes = node_view::many(&app, &caller, caller.nodes(&app.store).await?).await?;
     Ok(whole(nodes.into_iter().map(|node| show_node(&here, node))))
 }
 
 async fn node(State(app): AppState, caller: Caller, OnNode(node): OnNode, here: Here) -> Result<Json<api::Node>> {
-    Ok(Json(show_node(&here, view::node(&app, &caller, node).await?)))
+    Ok(Json(show_node(&here, node_view::one(&app, &caller, node).await?)))
 }
 
 async fn gpu_events(State(app): AppState, caller: Caller, OnNode(node): OnNode) -> Result<Json<Page<GpuEvent>>> {
-    Ok(whole(view::gpu_events(&app, &caller, &node).await?))
+    Ok(whole(node_view::gpu_events(&app, &caller, &node).await?))
 }
 
 async fn drain<const DRAINED: bool>(State(app): AppState, caller: Caller, OnNode(node): OnNode) -> Result<StatusCode> {

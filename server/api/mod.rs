@@ -111,6 +111,14 @@ pub fn routes() -> Routes {
 }
 
 fn page<T, U>(here: &Here, slice: Slice<T, impl Display>, show: impl FnMut(T) -> U) -> Json<Page<U>> {
-    let next = slice.next.map(|cursor| here.absolute(&here.at_cursor(cursor)));
-    Json(Page { items: slice.items.into_iter().map(show).collect(), next })
+    Json(Page { items: slice.items.into_iter().map(show).collect(), next: next(here, slice.next) })
+}
+
+fn next(here: &Here, cursor: Option<impl Display>) -> Option<String> {
+    cursor.map(|cursor| here.absolute(&here.at_cursor(cursor)))
+}
+
+/// A list that has just one page.
+fn whole<T>(items: impl IntoIterator<Item = T>) -> Json<Page<T>> {
+    Json(Page { items: items.into_iter().collect(), next: None })
 }

@@ -64,7 +64,7 @@ pub async fn files(State(app): AppState, InRun(_, run): InRun, here: Here) -> Re
         name: file.name,
         shard: file.shard,
     });
-    Ok(Json(Page { items: items.collect(), next: None }))
+    Ok(super::whole(items))
 }
 
 pub async fn file(

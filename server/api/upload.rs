@@ -95,7 +95,7 @@ fn idempotency_key(headers: &HeaderMap) -> Result<Option<String>> {
 }
 
 async fn receive(app: &App, request: Request) -> Result<Vec<SpooledFile>> {
-    let mut spool = Spool::new(app.store.folder())?;
+    let mut spool = Spool::new(&app.store)?;
     let content_type = request.headers().get(header::CONTENT_TYPE).and_then(|value| value.to_str().ok());
     if content_type.is_some_and(|value| value.to_ascii_lowercase().starts_with("multipart/")) {
         let mut form = Multipart::from_request(request, &()).await.map_err(Error::invalid)?;

@@ -72,14 +72,14 @@ pub async fn accept(
 }
 
 pub async fn known_issues(State(app): AppState, InProject(project): InProject) -> Result<Json<Page<KnownIssueItem>>> {
-    Ok(Json(Page { items: known_issues::list(&app, &project).await?, next: None }))
+    Ok(super::whole(known_issues::list(&app, &project).await?))
 }
 
 pub async fn declared<T: Declaration>(
     State(app): AppState,
     InProject(project): InProject,
 ) -> Result<Json<Page<Declared<T>>>> {
-    Ok(Json(Page { items: triage::declared(&app.store, &project).await?, next: None }))
+    Ok(super::whole(triage::declared(&app.store, &project).await?))
 }
 
 pub async fn declare<T: Checked>(

@@ -1,8 +1,5 @@
 //! The data behind the dashboard's views.
 
-use std::convert::identity;
-use std::fmt::Display;
-
 use axum::Json;
 use axum::extract::State;
 use gfxboard::api::views::{
@@ -11,8 +8,10 @@ use gfxboard::api::views::{
 use gfxboard::api::{MatrixCell, Page};
 use gfxboard::model::{CommitId, SuiteName};
 use schemars::JsonSchema;
+use std::convert::identity;
 
 use super::calls::Calls;
+use super::next;
 use super::runs::show;
 use crate::access::Caller;
 use crate::error::Result;
@@ -31,10 +30,6 @@ pub fn calls() -> Calls {
         .get("/v1/runs/{run}/timings", timings, "A test's recent durations")
         .get("/v1/runs/{run}/log", log, "A stretch of a log")
         .get("/v1/search", search, "Find tests by a part of their names")
-}
-
-fn next(here: &Here, cursor: Option<impl Display>) -> Option<String> {
-    cursor.map(|cursor| here.absolute(&here.at_cursor(cursor)))
 }
 
 async fn overview(
@@ -114,7 +109,7 @@ async fn timings(
     InRun(project, run): InRun,
     Query(query): Query<TimingsQuery>,
 ) -> Result<Json<Page<Timing>>> {
-    Ok(Json(Page { items: test::timings(&app.store, &project, &run, &query.test).await?, next: None }))
+    Ok(super::whole(test::timings(&app.store, &project, &run, &query.test).await?))
 }
 
 async fn log(State(app): AppState, InRun(_, run): InRun, Query(query): Query<log::Query>) -> Result<Json<Excerpt>> {

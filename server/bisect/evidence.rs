@@ -30,8 +30,7 @@ pub(super) async fn in_branch_run(
     if run.summary.state == RunState::BuildFailed {
         return Ok(Some(Observation::Untestable));
     }
-    let outcomes = app.store.outcomes.one(db, run.at_revision()).await?;
-    let dictionary = app.store.dictionaries.current(db, run.filing.suite).await?;
+    let (outcomes, dictionary) = app.store.tests_of(db, run).await?;
     Ok(dictionary.find(test).and_then(|test| ran(outcomes.sets.tally(test))))
 }
 

@@ -22,7 +22,9 @@ pub async fn run(Arguments { location, to_database, to_object_store }: Arguments
     if let Some(url) = &to_object_store
         && let Some(old) = store.move_objects(url).await?
     {
-        eprintln!("The files are now in {url}. Delete {old} once you are content.");
+        eprintln!(
+            "The files are now in {url}, which is remembered; change any --object-store to match. Delete {old} once you are content."
+        );
     }
     if let Some(url) = &to_database {
         let old = store.move_database(&location, url).await?;

@@ -24,7 +24,7 @@ pub struct Arguments {
     /// Only this suite's runs.
     #[arg(long, value_name = "NAME")]
     suite: Option<SuiteName>,
-    /// The server's folder of suite definitions. By default, the one that it last served with.
+    /// The server's folder of suite definitions. By default, the last that it served with.
     #[arg(long, env = "GFXBOARD_SUITES", value_name = "DIR")]
     suites: Option<PathBuf>,
     /// Print what would change, and change nothing.

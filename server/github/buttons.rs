@@ -1,6 +1,7 @@
 //! What a check's buttons do, for someone with write access.
 
 use gfxboard::api::{Accept, Action};
+use gfxboard::gate::Target;
 use gfxboard::gate::{Button, Check, Site};
 use gfxboard::judge::FindingKind;
 use gfxboard::model::CommitId;
@@ -8,7 +9,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::client::{CallError, Repository};
-use super::gather::{self, Gathered, gather};
+use super::gather::{Gathered, gather};
 use super::{READING, proposals, publish};
 use crate::access::{Requester, sign_in};
 use crate::app::App;
@@ -119,7 +120,7 @@ async fn rerun(app: &App, by: Requester<'_>, commit: &CommitId, check: &Check<'_
     let (mut db, head) = lock(app, by.project, commit).await?;
     let blocked = check.slots.iter().filter(|slot| slot.standing.blocks());
     for job in blocked
-        .filter_map(|slot| jobs.iter().find(|job| job.spec.tests.is_empty() && gather::target(job) == slot.target))
+        .filter_map(|slot| jobs.iter().find(|job| job.spec.tests.is_empty() && Target::from(&job.spec) == slot.target))
     {
         let (spec, priority) = (job.spec.clone(), job.place.priority);
         queue::enqueue(app, &mut db, NewJob { project: by.project, spec, priority, requested_by: by.name }).await?;

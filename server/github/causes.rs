@@ -29,7 +29,7 @@ pub async fn run_changed(db: &mut Connection, project: &Project, run: &RunContex
 
 /// A job has been queued or started. Its end comes as a run. The caller holds the project's lock.
 pub async fn job_changed(db: &mut Connection, project: ProjectId, job: &JobSpec) -> Result<()> {
-    if matches!(job.purpose, Purpose::PullRequest | Purpose::MergeQueue) {
+    if job.purpose.is_change() {
         let project = projects::get(db, project).await?;
         head_changed(db, &project, job.checked_commit(), job.pr).await?;
     }

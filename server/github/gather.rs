@@ -48,7 +48,7 @@ pub async fn gather(app: &App, project: &Project, head: &Head, now: Timestamp) -
         runs.push(judged(app, db, project, run, asked).await?);
     }
 
-    let plan = plan(db, project).await?;
+    let plan = plans::of(db, project.id).await?;
     let planned: BTreeSet<_> = planned(app, &plan).into_iter().map(|(target, _)| target).collect();
     let (mut expected, mut inferred) = (planned.clone(), None);
     expected.extend(plan.upload.iter().flat_map(gfxboard::schedule::ExpectedUpload::targets));
@@ -78,7 +78,9 @@ pub async fn gather(app: &App, project: &Project, head: &Head, now: Timestamp) -
         unapproved: if head.needs_approval() { planned } else { BTreeSet::new() },
         untouched: untouched.into_iter().map(|target| target.suite).collect(),
         touched: head.touched.clone(),
-        jobs: live.map(|job| LiveJob { target: target(job), is_running: job.state == JobState::Running }).collect(),
+        jobs: live
+            .map(|job| LiveJob { target: Target::from(&job.spec), is_running: job.state == JobState::Running })
+            .collect(),
         runs,
         patience,
         notice: head.notice.clone(),
@@ -88,14 +90,6 @@ pub async fn gather(app: &App, project: &Project, head: &Head, now: Timestamp) -
     let deadline = Some(deadline).filter(|_| is_waiting && patience == Patience::Waiting);
     let changes_at = deadline.into_iter().chain(next_expiry(db, project, &case, now).await?).min();
     Ok(Gathered { case, jobs, inferred, changes_at })
-}
-
-pub(super) fn target(job: &Job) -> Target {
-    Target { suite: job.spec.suite.clone(), variant: job.spec.variant.clone() }
-}
-
-pub(super) async fn plan(db: &mut Connection, project: &Project) -> Result<Plan> {
-    Ok(plans::get(db, project.id).await?.map(|watch| watch.plan).unwrap_or_default())
 }
 
 /// What the fleet runs for a change. A suite that has lost its definition is still expected, and so blocks.

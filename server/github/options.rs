@@ -52,7 +52,7 @@ pub struct GitHub {
     site: WebLink,
     /// This server's address, with no slash at its end.
     pub(super) origin: String,
-    pub(super) deadline: Duration,
+    pub deadline: Duration,
     pub(super) reconcile: Duration,
 }
 

@@ -1,5 +1,6 @@
 //! What happens to a head when it is proposed, approved or retired. The caller holds the project's lock.
 
+use gfxboard::gate::Target;
 use gfxboard::gate::Touched;
 use gfxboard::model::{CommitId, JobSpec, JobState, Purpose};
 use jiff::Timestamp;
@@ -14,6 +15,7 @@ use crate::queue::{self, NewJob};
 use crate::store::Connection;
 use crate::store::github::evidence;
 use crate::store::github::heads::{self, Head, Proposal};
+use crate::store::plans;
 use crate::store::projects::Project;
 
 /// GitHub lists no more files than this in a comparison.
@@ -66,12 +68,12 @@ pub(super) async fn propose(
 
 /// Saves the head, and queues what the plan wants of it that no job has been asked for.
 pub(super) async fn start(app: &App, db: &mut Connection, project: &Project, mut head: Head) -> Result<()> {
-    let plan = gather::plan(db, project).await?;
+    let plan = plans::of(db, project.id).await?;
     let jobs = evidence::jobs(db, project.id, &head, gather::MOST_PER_HEAD).await?;
     let proposal = head.proposal.clone().filter(|_| !head.needs_approval() && !head.retired);
     for (target, planned) in gather::planned(app, &plan) {
         let Some(proposal) = &proposal else { break };
-        let latest = jobs.iter().find(|job| job.spec.tests.is_empty() && gather::target(job) == target);
+        let latest = jobs.iter().find(|job| job.spec.tests.is_empty() && Target::from(&job.spec) == target);
         if latest.is_some_and(|job| job.state != JobState::Cancelled)
             || !gather::concerns(app, &plan, &head, &target.suite)
         {

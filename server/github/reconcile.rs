@@ -40,10 +40,9 @@ pub async fn run_reconciler(app: Arc<App>, stopping: CancellationToken) {
             }?;
             db.commit().await
         };
-        match step.await {
-            Ok(()) => is_start = false,
-            Err(error) => tracing::error!("cannot schedule a look at GitHub: {error:#}"),
-        }
+        let stepped = step.await;
+        is_start &= stepped.is_err();
+        crate::background::survive(&app, "schedule a look at GitHub", stepped).await;
         stopping.run_until_cancelled(tokio::time::sleep(app.github.reconcile)).await;
     }
 }

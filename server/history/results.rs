@@ -105,9 +105,8 @@ pub struct RunTests<'a> {
 
 impl<'a> RunTests<'a> {
     pub async fn open(store: &Store, db: &mut Connection, run: &'a Run) -> Result<Self> {
-        // In this order, the dictionary is sure to hold every name that the outcomes use.
-        let outcomes = store.outcomes.one(db, run.at_revision()).await?;
-        Ok(Self { run, outcomes, dictionary: store.dictionaries.current(db, run.filing.suite).await? })
+        let (outcomes, dictionary) = store.tests_of(db, run).await?;
+        Ok(Self { run, outcomes, dictionary })
     }
 
     /// The results of those of the tests that the run holds.

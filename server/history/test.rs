@@ -13,8 +13,9 @@ use serde_with::DeserializeFromStr;
 
 use super::Slice;
 use crate::error::{Error, Result};
+use crate::store::lineage::{self, Entry, Line};
 use crate::store::projects::{Project, ProjectId};
-use crate::store::runs::{self, Entry, Line, Place, Run};
+use crate::store::runs::{Place, Run};
 use crate::store::suites::{self, SuiteId, VariantId};
 use crate::store::{Connection, Store, commits, pages};
 
@@ -75,7 +76,7 @@ pub async fn list(store: &Store, project: &Project, query: &Query) -> Result<Sli
         // One run more than fits shows whether there is a next page.
         let batch = if searched == 0 { limit + 1 } else { MOST_ITEMS / 4 };
         let mut entries =
-            runs::history(db, Line::Suite(trail.suite), &trail.branch, cursor.map(|cursor| cursor.0), batch).await?;
+            lineage::history(db, Line::Suite(trail.suite), &trail.branch, cursor.map(|cursor| cursor.0), batch).await?;
         let resume = entries.last().filter(|_| entries.len() == batch as usize).map(|last| Cursor(last.place));
         searched += entries.len();
         entries.retain(on_arch);
@@ -104,7 +105,7 @@ pub async fn strips(store: &Store, project: &Project, query: &Query, length: u32
     let mut strips = BTreeMap::new();
     if let Some(trail) = Trail::open(store, db, project, &query.suite, &query.test, query.branch.as_ref()).await? {
         for (&id, variant) in &trail.variants {
-            let entries = runs::history(db, Line::Variant(id), &trail.branch, None, length).await?;
+            let entries = lineage::history(db, Line::Variant(id), &trail.branch, None, length).await?;
             if !entries.is_empty() {
                 strips.insert(variant.clone(), trail.read(store, db, entries).await?);
             }
@@ -119,7 +120,7 @@ pub async fn timings(store: &Store, project: &Project, like: &Run, test: &str) -
     let branch = like.position.and(like.context.branch.as_ref());
     let mut timings = Vec::new();
     if let Some(trail) = Trail::open(store, db, project, &like.context.suite, test, branch).await? {
-        for entry in runs::history(db, Line::Variant(like.filing.variant), &trail.branch, None, TIMED_RUNS).await? {
+        for entry in lineage::history(db, Line::Variant(like.filing.variant), &trail.branch, None, TIMED_RUNS).await? {
             let duration_ms = pages::durations(db, entry.revision.id, &[trail.test].into()).await?.remove(&trail.test);
             timings.push(Timing { run: entry.revision.id, commit: entry.commit, duration_ms });
         }

@@ -10,6 +10,7 @@ use axum::Router;
 use axum_server::Handle;
 use axum_server::accept::NoDelayAcceptor;
 use axum_server::tls_rustls::{RustlsAcceptor, RustlsConfig};
+use rustix::net::sockopt::set_tcp_user_timeout;
 use tokio_util::sync::CancellationToken;
 
 use super::Options;
@@ -29,6 +30,8 @@ impl Listener {
         let socket = tokio::net::TcpListener::bind(listen).await;
         let socket =
             socket.with_context(|| format!("cannot listen on {listen}; give another HOST:PORT with --listen"))?;
+        // Connections inherit this, which drops a client that has stopped reading.
+        set_tcp_user_timeout(&socket, client_timeout.duration().as_millis().try_into().unwrap_or(0))?;
         Ok(Self { socket: socket.into_std()?, tls, client_timeout: client_timeout.duration() })
     }
 

@@ -33,7 +33,11 @@ pub enum Reread {
 pub async fn reread(store: &Store, suites: &Catalog, id: RunId, mode: Mode<'_>) -> Result<Reread> {
     let run = runs::get(&mut store.read().await?, id).await?;
     let run = run.ok_or_else(|| Error::NotFound("there is no such run".to_owned()))?;
-    let rules = suites.get(&run.context.suite).map(Definition::rules).unwrap_or_default();
+    let definition = suites.get(&run.context.suite);
+    if definition.is_none() && !run.summary.facts.unmet.is_empty() {
+        return Err(Error::invalid("it lacks tests that must run, and its suite has no definition now; give --suites"));
+    }
+    let rules = definition.map(Definition::rules).unwrap_or_default();
     let (mut report, parts) = read_run(store, &run, rules).await?;
     let parts = shards::standing(&parts);
 
@@ -81,7 +85,7 @@ async fn read_run(store: &Store, run: &Run, rules: Rules<'_>) -> Result<(Report,
 
 async fn read_upload(store: &Store, receipt: &Receipt, files: &[File], rules: Rules<'_>) -> Result<Report> {
     let expired = || Error::Gone("its reports are no longer kept".to_owned());
-    let mut spool = Spool::new(store.folder())?;
+    let mut spool = Spool::new(store)?;
     for file in files.iter().filter(|file| file.upload == receipt.id && file.role != FileRole::Attachment) {
         let content = store.objects.read(&file.object).await?.ok_or_else(expired)?;
         let content = ReaderStream::with_capacity(content, BLOCK_BYTES).map_err(|error| Error::Internal(error.into()));

@@ -4,7 +4,6 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
-use std::path::Path;
 use std::pin::pin;
 use std::sync::Arc;
 
@@ -14,6 +13,7 @@ use gfxboard::api::FileRole;
 use tokio::task::block_in_place;
 
 use crate::error::{Error, Result};
+use crate::store::Store;
 use crate::store::objects::ObjectKey;
 
 const MAX_UPLOAD_BYTES: u64 = 2 << 30;
@@ -24,16 +24,17 @@ const CACHED_BYTES: u64 = 32 << 20;
 const BUFFER_BYTES: usize = 128 << 10;
 
 /// An upload's files, end to end in one file that has no name, so that not even a crash leaves it behind.
-pub struct Spool {
+pub struct Spool<'a> {
+    store: &'a Store,
     writer: BufWriter<Arc<File>>,
     length: u64,
     files: Vec<SpooledFile>,
 }
 
-impl Spool {
-    pub fn new(folder: &Path) -> Result<Self> {
-        let file = tempfile::tempfile_in(folder).context("cannot create a spool file")?;
-        Ok(Self { writer: BufWriter::with_capacity(BUFFER_BYTES, Arc::new(file)), length: 0, files: Vec::new() })
+impl<'a> Spool<'a> {
+    pub fn new(store: &'a Store) -> Result<Self> {
+        let file = tempfile::tempfile_in(store.folder()).context("cannot create a spool file")?;
+        Ok(Self { store, writer: BufWriter::with_capacity(BUFFER_BYTES, Arc::new(file)), length: 0, files: Vec::new() })
     }
 
     pub async fn add(
@@ -61,7 +62,7 @@ impl Spool {
         self.files.push(SpooledFile {
             name: name.chars().filter(|c| !c.is_control()).take(MAX_NAME_CHARACTERS).collect(),
             role,
-            object: ObjectKey::random(),
+            object: self.store.new_object_key(),
             content: Section { file: Arc::clone(self.writer.get_ref()), unread: start..self.length },
         });
         Ok(())

@@ -52,8 +52,7 @@ pub async fn of(app: &App, project: &Project, run: &Run, query: &Query) -> Resul
     let (store, db) = (&app.store, &mut app.store.read().await?);
     let mut judgement = verdict::judge(app, db, project, run.clone()).await?;
     let signatures = app.signatures.of(store, db, run).await?;
-    let outcomes = store.outcomes.one(db, run.at_revision()).await?;
-    let dictionary = store.dictionaries.current(db, run.filing.suite).await?;
+    let (outcomes, dictionary) = store.tests_of(db, run).await?;
 
     let mut groups = BTreeMap::<_, Vec<_>>::new();
     for &finding in judgement.verdict.findings.iter().filter(|finding| query.kind.is_none_or(|k| k == finding.kind())) {

@@ -16,8 +16,7 @@ use crate::store::{Store, pages};
 /// The commonest reason first.
 pub async fn list(store: &Store, run: &Run, query: &Query) -> Result<Slice<SkipReason, usize>> {
     let db = &mut store.read().await?;
-    let outcomes = store.outcomes.one(db, run.at_revision()).await?;
-    let dictionary = store.dictionaries.current(db, run.filing.suite).await?;
+    let (outcomes, dictionary) = store.tests_of(db, run).await?;
     let skipped = outcomes.sets.with_outcome(Outcome::Skip);
     let details = pages::details(db, run.id, Outcome::Skip, &skipped).await?;
 

@@ -32,7 +32,7 @@ pub struct Review {
 /// Has the variant's newest run reviewed. So a late upload for an old commit is never taken for the present state.
 pub async fn run_arrived(db: &mut Connection, project: &Project, run: &Run) -> Result<()> {
     let Some(branch) = &run.context.branch else { return Ok(()) };
-    let plan = plans::get(db, project.id).await?.map(|watch| watch.plan).unwrap_or_default();
+    let plan = plans::of(db, project.id).await?;
     let is_wanted = plan.bisects_per_day > 0 || !destinations::of(db, project.id).await?.is_empty();
     if is_wanted
         && plan.watches(branch, projects::main_branch(db, project).await?.as_ref())

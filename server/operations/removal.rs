@@ -8,7 +8,7 @@ use crate::error::{Error, Result};
 use crate::store::objects::ObjectKey;
 use crate::store::projects::{self, Project};
 use crate::store::runs::{self, Run};
-use crate::store::{Connection, Store, audit, uploads};
+use crate::store::{Connection, Store, audit, logs, uploads};
 use crate::verdict::index;
 use crate::{github, notify};
 
@@ -17,6 +17,7 @@ pub async fn withdraw(store: &Store, by: Requester<'_>, id: RunId) -> Result<()>
     let mut db = store.write().await?;
     let project = projects::lock(&mut db, by.project.id).await?;
     let run = runs::get(&mut db, id).await?.ok_or_else(|| Error::NotFound(format!("run {id} has gone already")))?;
+    logs::delete_of_run(&mut db, id).await?;
     let objects = remove(store, &mut db, &project, &run).await?;
     if run.context.purpose == Purpose::Branch {
         notify::run_arrived(&mut db, &project, &run).await?;

@@ -13,11 +13,11 @@ use tokio_util::sync::CancellationToken;
 use super::setback::Next;
 use super::{Delivered, KINDS, Setback};
 use crate::app::App;
+use crate::background::survive;
 use crate::store::outbox::{self, Envelope};
 use crate::store::{Connection, projects};
 
 const POLL: Duration = Duration::from_millis(100);
-const PAUSE_AFTER_ERROR: Duration = Duration::from_secs(1);
 const LANES_AT_ONCE: u32 = 16;
 /// How long a server's death can hold up a lane.
 const LEASE: SignedDuration = SignedDuration::from_secs(15);
@@ -30,10 +30,8 @@ const MAX_ERROR_CHARACTERS: usize = 1000;
 pub async fn run_courier(app: Arc<App>, stopping: CancellationToken) {
     let mut courier = Courier { app, stopping, rounds: HashMap::new() };
     while courier.stopping.run_until_cancelled(sleep(POLL)).await.is_some() {
-        if let Err(error) = courier.step(Timestamp::now()).await {
-            tracing::error!("cannot read the outbox: {error:#}");
-            sleep(PAUSE_AFTER_ERROR).await;
-        }
+        let stepped = courier.step(Timestamp::now()).await;
+        survive(&courier.app, "read the outbox", stepped).await;
     }
     futures_util::future::join_all(courier.rounds.into_values()).await;
 }
@@ -55,10 +53,7 @@ impl Courier {
             let round = Round { app: Arc::clone(&self.app), lane: lane.clone(), holder };
             let stopping = self.stopping.clone();
             let task = tokio::spawn(async move {
-                if let Err(error) = round.run(&stopping).await {
-                    tracing::error!(lane = round.lane, "cannot deliver: {error:#}");
-                    sleep(PAUSE_AFTER_ERROR).await;
-                }
+                survive(&round.app, "deliver messages", round.run(&stopping).await).await;
             });
             self.rounds.insert(lane, task);
         }

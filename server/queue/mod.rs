@@ -8,6 +8,7 @@ mod dispatch;
 mod end;
 pub mod leases;
 mod loops;
+pub mod node_view;
 pub mod nodes;
 mod options;
 mod remote;

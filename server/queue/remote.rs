@@ -41,7 +41,7 @@ async fn list(repository: &str) -> Result<Vec<u8>> {
     let mut git = Command::new("git")
         .args(["ls-remote", "--symref", "--", repository, "HEAD", "refs/heads/*"])
         // Other transports, such as `ext`, run commands that the address names.
-        .env("GIT_ALLOW_PROTOCOL", "file:git:http:https:ssh")
+        .env("GIT_ALLOW_PROTOCOL", gfxboard::api::fleet::GIT_PROTOCOLS)
         .env("GIT_TERMINAL_PROMPT", "0")
         .stdin(Stdio::null())
         .stdout(Stdio::piped())

@@ -1,12 +1,8 @@
-//! Jobs and nodes, with what a reader wants to know beside them.
+//! Jobs, with what a reader wants to know beside them.
 
-use gfxboard::api::GpuEvent;
-use gfxboard::api::fleet::Health;
 use gfxboard::model::{JobId, JobState, TryEnd};
-use gfxboard::schedule::Presence;
 use jiff::Timestamp;
 
-use crate::access::Caller;
 use crate::app::App;
 use crate::error::{Error, Result};
 use crate::history::{self, Slice};
@@ -45,7 +41,7 @@ pub async fn describe(app: &App, projects: &[Project], jobs: Vec<Job>) -> Result
     for job in jobs {
         let Some(project) = projects.iter().find(|project| project.id == job.project).cloned() else { continue };
         let waiting = (job.state == JobState::Waiting).then(|| why_waiting(app, &job, &nodes, now));
-        let run = if let Some(run) = job.run { runs::get(db, run).await? } else { None };
+        let run = runs::get_some(db, job.run).await?;
         let tries = leases.extract_if(.., |lease| lease.job == job.id).collect();
         views.push(JobView { project, tries, reason: waiting.or_else(|| job.reason.clone()), run, job });
     }
@@ -119,50 +115,4 @@ pub async fn log(app: &App, job: &Job, number: Option<usize>, offset: u64) -> Re
     let start = offset.clamp(first, end);
     let skipped = usize::try_from(start - first).unwrap_or(usize::MAX);
     Ok(Chunk { start, content: chunks.into_iter().flat_map(|chunk| chunk.content).skip(skipped).collect() })
-}
-
-pub struct NodeView {
-    pub node: Node,
-    pub presence: Presence,
-    /// Its running jobs that the caller may read.
-    pub jobs: Vec<JobId>,
-}
-
-/// What could name a project that the caller may not read is taken out.
-pub async fn nodes(app: &App, caller: &Caller, nodes: Vec<Node>) -> Result<Vec<NodeView>> {
-    let readable: Vec<_> = caller.projects(&app.store).await?.iter().map(|project| project.id).collect();
-    let db = &mut app.store.read().await?;
-    let visible: std::collections::HashSet<_> = jobs::live(db, &readable).await?.iter().map(|job| job.id).collect();
-    let (open, now) = (leases::open(db, None).await?, Timestamp::now());
-    let view = |mut node: Node| {
-        if !caller.reads_everything() {
-            node.abilities.repositories.clear();
-            node.abilities.suites.clear();
-            node.gpus.iter_mut().for_each(|gpu| withhold(&mut gpu.health));
-        }
-        let own = open.iter().filter(|lease| lease.node == node.name && visible.contains(&lease.job));
-        let jobs = own.map(|lease| lease.job).collect();
-        NodeView { presence: super::nodes::presence(&node, &app.fleet.options, now), node, jobs }
-    };
-    Ok(nodes.into_iter().map(view).collect())
-}
-
-pub async fn node(app: &App, caller: &Caller, node: Node) -> Result<NodeView> {
-    Ok(nodes(app, caller, vec![node]).await?.pop().ok_or_else(|| anyhow::anyhow!("a node has no view"))?)
-}
-
-pub async fn gpu_events(app: &App, caller: &Caller, node: &Node) -> Result<Vec<GpuEvent>> {
-    let mut events = nodes::events(&mut app.store.read().await?, &node.name).await?;
-    if !caller.reads_everything() {
-        for event in &mut events {
-            withhold(&mut event.health);
-        }
-    }
-    Ok(events)
-}
-
-fn withhold(health: &mut Health) {
-    if let Health::Quarantined { evidence } = health {
-        evidence.clear();
-    }
 }

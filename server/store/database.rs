@@ -1,6 +1,7 @@
 //! SQLite and PostgreSQL behind one type.
 
 use std::fs::File;
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::time::Duration;
 
@@ -83,6 +84,18 @@ impl Database {
         let newest: i64 =
             sql("SELECT MAX(version) AS newest FROM _sqlx_migrations").one(&mut self.read().await?).await?;
         Ok(SQLITE_MIGRATIONS.version_exists(newest))
+    }
+
+    /// Tells this database from a restored copy of it, which has all the same rows.
+    pub async fn identity(&self) -> Result<String> {
+        Ok(match self {
+            Self::Sqlite { writer, .. } => format!("{:x}", writer.connect_options().get_filename().metadata()?.ino()),
+            Self::Postgres(pool) => {
+                let select = "SELECT to_hex(system_identifier # oid::bigint) FROM pg_control_system(), pg_database
+                              WHERE datname = current_database()";
+                sqlx::query_scalar(select).fetch_one(pool).await?
+            }
+        })
     }
 
     pub async fn read(&self) -> Result<Connection> {

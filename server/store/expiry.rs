@@ -6,6 +6,7 @@ use jiff::Timestamp;
 
 use super::Connection;
 use super::column::{FromRow, Row};
+use super::lineage::Fit;
 use super::projects::ProjectId;
 use super::sql::sql;
 use super::uploads::UploadId;
@@ -62,7 +63,16 @@ pub async fn runs_of(db: &mut Connection, proposal: &Proposal) -> Result<Vec<Run
         .await
 }
 
-/// Oldest first.
+/// Oldest first. It spares the baseline of the oldest commit that stays, or a rerun there could excuse its own failures.
 pub async fn branch_runs(db: &mut Connection, before: Timestamp) -> Result<Vec<RunId>> {
-    sql("SELECT id FROM runs WHERE purpose = 'branch' AND stored_at < $1 ORDER BY id").bind(before).all(db).await
+    sql("WITH kept AS (SELECT variant_id, branch, MIN(position) AS position FROM runs
+                       WHERE purpose = 'branch' AND stored_at >= $1 GROUP BY variant_id, branch)
+         SELECT id FROM runs WHERE purpose = 'branch' AND stored_at < $1
+         EXCEPT SELECT (SELECT id FROM runs WHERE variant_id = kept.variant_id AND branch = kept.branch
+                        AND position < kept.position AND")
+    .push_text(Fit::Telling.condition())
+    .push_text("ORDER BY position DESC, id DESC LIMIT 1) FROM kept ORDER BY id")
+    .bind(before)
+    .all(db)
+    .await
 }

@@ -46,7 +46,7 @@ pub async fn suites_folder(db: &mut Connection) -> Result<Option<PathBuf>> {
 
 pub async fn note_suites_folder(db: &mut Connection, folder: Option<&Path>) -> Result<()> {
     let folder = folder.map(std::path::absolute).transpose()?.map(|folder| folder.display().to_string());
-    sql("UPDATE installation SET suites_folder = $1").bind(folder).execute(db).await
+    sql("UPDATE installation SET suites_folder = COALESCE($1, suites_folder)").bind(folder).execute(db).await
 }
 
 /// Returns whether it is the caller's turn, as it is for one server if none has had a turn since `due`.

@@ -2,13 +2,14 @@
 
 use anyhow::Result;
 use gfxboard::model::{Branch, CommitId, RunId};
+use jiff::Timestamp;
 
 use super::Connection;
 use super::column::{FromRow, Row};
 use super::projects::ProjectId;
-use super::runs::{Filing, Place};
+use super::runs::{Filing, Place, Revision};
 use super::sql::{Statement, sql};
-use super::suites::VariantId;
+use super::suites::{SuiteId, VariantId};
 
 /// How many ancestors a search walks.
 const REACH: u32 = 2000;
@@ -150,4 +151,57 @@ pub async fn at_commits(
         .push("ORDER BY id DESC LIMIT $_", REACH)
         .all(db)
         .await
+}
+
+/// The little of a branch run that a walk through history needs.
+pub struct Entry {
+    pub revision: Revision,
+    pub place: Place,
+    pub variant: VariantId,
+    pub commit: CommitId,
+    pub conditions: i64,
+    pub ran_at: Timestamp,
+}
+
+impl FromRow for Entry {
+    fn from_row(row: &Row) -> Result<Self> {
+        let revision = Revision::from_row(row)?;
+        Ok(Self {
+            revision,
+            place: Place { position: row.get("position")?, run: revision.id },
+            variant: row.get("variant_id")?,
+            commit: row.get("commit_id")?,
+            conditions: row.get("conditions")?,
+            ran_at: row.get("ran_at")?,
+        })
+    }
+}
+
+/// Whose history to walk.
+#[derive(Clone, Copy)]
+pub enum Line {
+    Suite(SuiteId),
+    Variant(VariantId),
+}
+
+/// The branch's runs in which tests had a fair chance, newest commit first.
+pub async fn history(
+    db: &mut Connection,
+    line: Line,
+    branch: &Branch,
+    before: Option<Place>,
+    limit: u32,
+) -> Result<Vec<Entry>> {
+    let select = sql("SELECT id, revision, position, variant_id, commit_id, conditions, ran_at FROM runs
+                      WHERE purpose = 'branch' AND state NOT IN ('cancelled', 'infra_error', 'build_failed')");
+    match line {
+        Line::Suite(suite) => select.push("AND suite_id = $_", suite),
+        Line::Variant(variant) => select.push("AND variant_id = $_", variant),
+    }
+    .push("AND branch = $_", branch)
+    .push_some("AND (position, id) < ($_,", before.map(|place| place.position))
+    .push_some("$_)", before.map(|place| place.run))
+    .push("ORDER BY position DESC, id DESC LIMIT $_", limit)
+    .all(db)
+    .await
 }

@@ -5,7 +5,7 @@ use std::io::{ErrorKind, Write};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use url::Url;
 
 use super::database::Database;
@@ -47,8 +47,15 @@ impl Location {
             (None, Err(error)) if error.kind() == ErrorKind::NotFound => return Database::sqlite(&sqlite).await,
             (None, Err(error)) => bail!("cannot read {}: {error}", remembered.display()),
         };
+        // Otherwise commands that are given only `--data` would go on with the SQLite database.
+        ensure!(
+            remembered.exists() || !sqlite.exists(),
+            "{} holds a SQLite database; run `gfxboard-server move --to-database URL` without --database-url or \
+             GFXBOARD_DATABASE_URL, or give another --data",
+            self.data.display()
+        );
         let database = open_postgres(&url).await?;
-        if self.database_url.is_some() && !sqlite.exists() {
+        if self.database_url.is_some() {
             self.remember_database(&url)?;
         }
         Ok(database)

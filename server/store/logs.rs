@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use gfxboard::api::fleet::LeaseId;
+use gfxboard::model::RunId;
 use jiff::Timestamp;
 
 use super::Connection;
@@ -53,6 +54,13 @@ pub async fn trim(db: &mut Connection, lease: LeaseId, offset: u64) -> Result<()
     sql("DELETE FROM log_chunks WHERE lease_id = $1 AND start < $2 AND start + LENGTH(content) <= $2")
         .bind(lease)
         .bind(i64::try_from(offset)?)
+        .execute(db)
+        .await
+}
+
+pub async fn delete_of_run(db: &mut Connection, run: RunId) -> Result<()> {
+    sql("DELETE FROM log_chunks WHERE lease_id IN (SELECT leases.id FROM leases JOIN jobs ON jobs.id = job_id WHERE run_id = $1)")
+        .bind(run)
         .execute(db)
         .await
 }

@@ -45,15 +45,22 @@ pub mod tokens;
 pub mod uploads;
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::SystemTime;
 
 use anyhow::Result;
 pub use database::Connection;
+use futures_util::{Stream, TryStreamExt};
+use gfxboard::model::Dictionary;
 pub use location::Location;
+use objects::ObjectKey;
 pub use outage::Outage;
+use outcomes::Outcomes;
 
 pub struct Store {
     folder: PathBuf,
     database: database::Database,
+    identity: String,
     pub objects: objects::Objects,
     pub dictionaries: dictionary::Dictionaries,
     pub outcomes: outcomes::OutcomeCache,
@@ -69,6 +76,7 @@ impl Store {
         Ok(Self {
             folder: location.data.clone(),
             objects: objects::Objects::open(&location.data, object_store, &installation.id)?,
+            identity: database.identity().await?,
             database,
             dictionaries: dictionary::Dictionaries::default(),
             outcomes: outcomes::OutcomeCache::default(),
@@ -90,6 +98,21 @@ impl Store {
             .await?;
         db.commit().await?;
         Ok(store)
+    }
+
+    pub fn new_object_key(&self) -> ObjectKey {
+        ObjectKey::random(&self.identity)
+    }
+
+    /// Leaves out those of any other copy of the database, which may share the object store and still need them.
+    pub fn own_objects_written_before(&self, time: SystemTime) -> impl Stream<Item = Result<ObjectKey>> {
+        self.objects.written_before(time).try_filter(|key| std::future::ready(key.is_from(&self.identity)))
+    }
+
+    /// A run's outcomes and then its suite's dictionary, which in that order is sure to hold every name that they use.
+    pub async fn tests_of(&self, db: &mut Connection, run: &runs::Run) -> Result<(Arc<Outcomes>, Arc<Dictionary>)> {
+        let outcomes = self.outcomes.one(db, run.at_revision()).await?;
+        Ok((outcomes, self.dictionaries.current(db, run.filing.suite).await?))
     }
 
     /// Whether no newer server has migrated the database since this one did.

@@ -37,8 +37,12 @@ pub struct ObjectKey(String);
 column!(ObjectKey as String, |key| key.0.clone(), |key| Ok(Self(key)));
 
 impl ObjectKey {
-    pub fn random() -> Self {
-        Self(format!("{}.{EXTENSION}", uuid::Uuid::new_v4().simple()))
+    pub(super) fn random(origin: &str) -> Self {
+        Self(format!("{origin}-{}.{EXTENSION}", uuid::Uuid::new_v4().simple()))
+    }
+
+    pub(super) fn is_from(&self, origin: &str) -> bool {
+        self.0.rsplit_once('-').is_some_and(|(own, _)| own == origin)
     }
 
     fn path(&self) -> object_store::path::Path {
@@ -90,6 +94,8 @@ impl Objects {
         };
         let folder = root.join(installation);
         super::location::create_private_folder(&folder)?;
+        // One folder by two names must not pass for two.
+        let folder = folder.canonicalize()?;
         let store = Arc::new(LocalFileSystem::new_with_prefix(&folder)?.with_fsync(true));
         Ok(Self { store, place: folder.display().to_string(), folder: Some(folder) })
     }
@@ -132,7 +138,7 @@ impl Objects {
         Ok(())
     }
 
-    pub fn written_before(&self, time: SystemTime) -> impl Stream<Item = Result<ObjectKey>> + use<> {
+    pub(super) fn written_before(&self, time: SystemTime) -> impl Stream<Item = Result<ObjectKey>> + use<> {
         let key = move |ObjectMeta { location, last_modified, .. }| async move {
             let is_old = location.extension() == Some(EXTENSION) && SystemTime::from(last_modified) < time;
             Ok(is_old.then(|| ObjectKey(location.to_string())))
@@ -175,9 +181,15 @@ impl Objects {
         marker.map(drop).with_context(|| {
             format!(
                 "this database's raw reports and logs are not in {place}; give their place with --object-store, which \
-                 all servers must share, or if they are lost for good, put an empty file named `{MARKER}` there"
+                 all servers must share, and change it only with `gfxboard-server move --to-object-store`. If they are \
+                 lost for good, put an empty file named `{MARKER}` there"
             )
         })
+    }
+
+    /// A server that is still told to use this place will then refuse to.
+    pub(super) async fn unmark(&self) -> Result<()> {
+        found(self.store.delete(&MARKER.into()).await).map(drop)
     }
 
     pub(super) async fn mark(&self) -> Result<()> {

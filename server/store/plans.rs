@@ -32,6 +32,11 @@ impl FromRow for Watch {
     }
 }
 
+/// The project's plan, which is the default one until it is given another.
+pub async fn of(db: &mut Connection, project: ProjectId) -> Result<Plan> {
+    Ok(get(db, project).await?.map(|watch| watch.plan).unwrap_or_default())
+}
+
 /// The project is polled at the next chance, and the answer to a poll in progress is ignored.
 pub async fn save(db: &mut Connection, project: ProjectId, plan: &Plan, now: Timestamp) -> Result<()> {
     sql("INSERT INTO plans (project_id, plan, polled_at, answered_at, night_at) VALUES ($1, $2, 0, $3, $3)

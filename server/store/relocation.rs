@@ -36,6 +36,7 @@ impl Store {
         let mut db = self.write().await?;
         installation::place_objects(&mut db, Some(url)).await?;
         db.commit().await?;
+        self.objects.unmark().await?;
         Ok(Some(&self.objects.place))
     }
 

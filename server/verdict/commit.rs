@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use gfxboard::gate::{Case, Judged, LiveJob, Patience, Target, Touched};
 use gfxboard::judge::FindingKind;
 use gfxboard::model::{CommitId, JobState, Purpose, Scope, Variant};
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 
 use super::FindingsQuery;
 use crate::app::App;
@@ -19,8 +19,6 @@ use crate::store::{Connection, commits, jobs};
 const MOST_RUNS: u32 = 2000;
 /// As many as one check can have annotations.
 const FINDINGS_SHOWN: u32 = 50;
-/// How long after a commit's latest run its other runs are still waited for.
-const PATIENCE: SignedDuration = SignedDuration::from_hours(6);
 /// How many earlier commits show what usually runs.
 const PRECEDENTS: usize = 3;
 
@@ -44,16 +42,16 @@ pub async fn case(app: &App, project: &Project, commit: CommitId) -> Result<Case
         own = evidence::runs(&mut db, project.id, &commit, MOST_RUNS).await?;
     }
 
-    let is_waiting = own.iter().map(|run| run.context.ran_at).max().is_none_or(|latest| now < latest + PATIENCE);
+    let is_waiting =
+        own.iter().map(|run| run.context.ran_at).max().is_none_or(|latest| now < latest + app.github.deadline);
     let expected = usual(&mut db, project, own.first(), &commit).await?;
     let mut runs = Vec::new();
     for run in own {
         runs.push(judged(app, &mut db, project, run, None).await?);
     }
-    let jobs = live.into_iter().map(|job| LiveJob {
-        is_running: job.state == JobState::Running,
-        target: Target { suite: job.spec.suite, variant: job.spec.variant },
-    });
+    let jobs = live
+        .into_iter()
+        .map(|job| LiveJob { is_running: job.state == JobState::Running, target: Target::from(&job.spec) });
     Ok(Case {
         expected,
         unapproved: BTreeSet::new(),

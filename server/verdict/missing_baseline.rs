@@ -13,7 +13,7 @@ use crate::store::{Connection, commits, jobs, projects};
 
 /// Queues the baseline that a committed run lacks, if any node could make it. The verdict follows when it arrives.
 pub async fn request(app: &App, run: &Run) -> Result<()> {
-    let is_change = matches!(run.context.purpose, Purpose::PullRequest | Purpose::MergeQueue);
+    let is_change = run.context.purpose.is_change();
     if !is_change || run.context.scope == Scope::Selection || app.suites.get(&run.context.suite).is_none() {
         return Ok(());
     }

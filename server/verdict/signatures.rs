@@ -47,8 +47,7 @@ impl SignatureCache {
         if let Some(cached) = self.0.get(&run.at_revision()) {
             return Ok(cached);
         }
-        let outcomes = store.outcomes.one(db, run.at_revision()).await?;
-        let dictionary = store.dictionaries.current(db, run.filing.suite).await?;
+        let (outcomes, dictionary) = store.tests_of(db, run).await?;
         let failing = outcomes.sets.failing();
         let details = pages::details(db, run.id, Outcome::Fail, &failing).await?;
         let groups = block_in_place(|| {

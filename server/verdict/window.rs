@@ -6,9 +6,10 @@ use gfxboard::judge::flakiness::{Sample, WINDOW};
 use gfxboard::model::{Branch, RunId};
 
 use crate::error::Result;
+use crate::store::lineage::{self, Entry, Line};
 use crate::store::outcomes::Outcomes;
 use crate::store::projects::{self, Project};
-use crate::store::runs::{self, Entry, Line, Place, Run};
+use crate::store::runs::{Place, Run};
 use crate::store::{Connection, Store};
 
 /// Newest first.
@@ -21,18 +22,18 @@ impl Window {
         let (Some(branch), Some(position)) = (&last.context.branch, last.position) else { return Ok(Self::default()) };
         let just_after = Place { position, run: RunId(last.id.0 + 1) };
         let mut entries =
-            runs::history(db, Line::Variant(last.filing.variant), branch, Some(just_after), WINDOW).await?;
+            lineage::history(db, Line::Variant(last.filing.variant), branch, Some(just_after), WINDOW).await?;
         let room = WINDOW - u32::try_from(entries.len()).unwrap_or(WINDOW);
         if let (1.., Some(main)) = (room, projects::main_branch(db, project).await?.filter(|main| main != branch)) {
             let start = entries.last().map(|oldest| oldest.place);
-            entries.extend(runs::history(db, Line::Variant(last.filing.variant), &main, start, room).await?);
+            entries.extend(lineage::history(db, Line::Variant(last.filing.variant), &main, start, room).await?);
         }
         Self::open(store, db, entries).await
     }
 
     /// The branch's newest runs on a run's variant.
     pub async fn latest(store: &Store, db: &mut Connection, like: &Run, branch: &Branch, length: u32) -> Result<Self> {
-        let entries = runs::history(db, Line::Variant(like.filing.variant), branch, None, length).await?;
+        let entries = lineage::history(db, Line::Variant(like.filing.variant), branch, None, length).await?;
         Self::open(store, db, entries).await
     }
 

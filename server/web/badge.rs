@@ -6,7 +6,7 @@ use axum::http::header;
 use axum::response::IntoResponse;
 use gfxboard::model::{Arch, Branch, SuiteName};
 
-use super::look::{self, Look};
+use super::look::{self, Look, Tone};
 use crate::error::Result;
 use crate::history::matrix::{self, Cell};
 use crate::http::AppState;
@@ -34,14 +34,14 @@ fn width(text: &str) -> usize {
 }
 
 /// The tone and the words for some cells. It is green only if every one of them is.
-fn summarise(looks: &[Look]) -> (&'static str, String) {
-    let passed = looks.iter().filter(|look| look.tone == "good").count();
-    match looks.iter().find(|look| look.tone == "bad").or(looks.first()) {
-        None => ("idle", "no runs".to_owned()),
-        Some(look) if look.tone == "bad" || looks.iter().all(|other| other.word == look.word) => {
+fn summarise(looks: &[Look]) -> (Tone, String) {
+    let passed = looks.iter().filter(|look| look.tone == Tone::Good).count();
+    match looks.iter().find(|look| look.tone == Tone::Bad).or(looks.first()) {
+        None => (Tone::Idle, "no runs".to_owned()),
+        Some(look) if look.tone == Tone::Bad || looks.iter().all(|other| other.word == look.word) => {
             (look.tone, look.word.to_owned())
         }
-        Some(_) => ("doubt", format!("{passed} of {} passed", looks.len())),
+        Some(_) => (Tone::Doubt, format!("{passed} of {} passed", looks.len())),
     }
 }
 
@@ -62,10 +62,10 @@ pub async fn image(
         label: if project.settings.simulated { format!("{label} (simulated)") } else { label },
         status,
         colour: match tone {
-            "good" => "#087a5e",
-            "bad" => "#c3341d",
-            "doubt" => "#8a6100",
-            "emulated" => "#2566ad",
+            Tone::Good => "#087a5e",
+            Tone::Bad => "#c3341d",
+            Tone::Doubt => "#8a6100",
+            Tone::Emulated => "#2566ad",
             _ => "#667080",
         },
     };

@@ -7,7 +7,7 @@ use axum::response::Redirect;
 use gfxboard::api::{Bisect, BisectId, BisectProbe, BisectRequest, BisectState};
 use gfxboard::judge::bisect::Observation;
 
-use super::look::{Look, look};
+use super::look::{Look, Tone, look};
 use super::{Frame, Tab, words};
 use crate::access::Caller;
 use crate::bisect::{self, view};
@@ -46,24 +46,24 @@ struct ListPage {
 
 fn state_look(bisect: &Bisect) -> Look {
     match bisect.state {
-        BisectState::Running => look("expected", "▶", "running"),
-        BisectState::Found => look("bad", "◎", "culprit found"),
-        BisectState::Narrowed => look("doubt", "◎", "narrowed down"),
-        BisectState::EnvironmentChanged => look("doubt", "!", "environment changed"),
-        BisectState::NotReproduced => look("flaky", "≈", "not reproduced"),
-        BisectState::Inconclusive => look("doubt", "?", "inconclusive"),
-        BisectState::Cancelled => look("idle", "⊘", "cancelled"),
+        BisectState::Running => look(Tone::Expected, "▶", "running"),
+        BisectState::Found => look(Tone::Bad, "◎", "culprit found"),
+        BisectState::Narrowed => look(Tone::Doubt, "◎", "narrowed down"),
+        BisectState::EnvironmentChanged => look(Tone::Doubt, "!", "environment changed"),
+        BisectState::NotReproduced => look(Tone::Flaky, "≈", "not reproduced"),
+        BisectState::Inconclusive => look(Tone::Doubt, "?", "inconclusive"),
+        BisectState::Cancelled => look(Tone::Idle, "⊘", "cancelled"),
     }
 }
 
 impl BisectPage {
     fn probe_look(&self, probe: &BisectProbe) -> Look {
         match probe.result {
-            None if self.bisect.ended_at.is_none() => look("idle", "◷", "awaited"),
-            None => look("idle", "⊘", "dropped"),
-            Some(Observation::Untestable) => look("doubt", "–", "untestable"),
-            Some(Observation::Ran { failed: 0, .. }) => look("good", "✓", "passes").on(&self.bisect.variant),
-            Some(Observation::Ran { .. }) => look("bad", "✕", "fails"),
+            None if self.bisect.ended_at.is_none() => look(Tone::Idle, "◷", "awaited"),
+            None => look(Tone::Idle, "⊘", "dropped"),
+            Some(Observation::Untestable) => look(Tone::Doubt, "–", "untestable"),
+            Some(Observation::Ran { failed: 0, .. }) => look(Tone::Good, "✓", "passes").on(&self.bisect.variant),
+            Some(Observation::Ran { .. }) => look(Tone::Bad, "✕", "fails"),
         }
     }
 }

@@ -8,29 +8,43 @@ use gfxboard::model::{Counts, FailureKind, Outcome, RunState, Status, Variant};
 use crate::history::matrix::{self, Cell};
 use crate::store::runs::Run;
 
+/// A class in the style sheet. Only `Good` is green.
+#[derive(Clone, Copy, PartialEq, Eq, strum::Display)]
+#[strum(serialize_all = "snake_case")]
+pub enum Tone {
+    Good,
+    Emulated,
+    Expected,
+    Stale,
+    Idle,
+    Absent,
+    Flaky,
+    Doubt,
+    Bad,
+}
+
 #[derive(Clone, Copy)]
 pub struct Look {
-    /// Its class in the style sheet.
-    pub tone: &'static str,
+    pub tone: Tone,
     pub sign: &'static str,
     pub word: &'static str,
 }
 
-pub const fn look(tone: &'static str, sign: &'static str, word: &'static str) -> Look {
+pub const fn look(tone: Tone, sign: &'static str, word: &'static str) -> Look {
     Look { tone, sign, word }
 }
 
-const STALE: Look = look("stale", "◷", "stale");
-const ABSENT: Look = look("absent", "·", "not in this run");
+const STALE: Look = look(Tone::Stale, "◷", "stale");
+const ABSENT: Look = look(Tone::Absent, "·", "not in this run");
 
 pub fn outcome(outcome: Outcome) -> Look {
     match outcome {
-        Outcome::Fail => look("bad", "✕", "fail"),
-        Outcome::NotRun => look("doubt", "!", "not run"),
-        Outcome::Flaky => look("flaky", "≈", "flaky"),
-        Outcome::Skip => look("idle", "–", "skip"),
-        Outcome::Xfail => look("expected", "x", "xfail"),
-        Outcome::Pass => look("good", "✓", "pass"),
+        Outcome::Fail => look(Tone::Bad, "✕", "fail"),
+        Outcome::NotRun => look(Tone::Doubt, "!", "not run"),
+        Outcome::Flaky => look(Tone::Flaky, "≈", "flaky"),
+        Outcome::Skip => look(Tone::Idle, "–", "skip"),
+        Outcome::Xfail => look(Tone::Expected, "x", "xfail"),
+        Outcome::Pass => look(Tone::Good, "✓", "pass"),
     }
 }
 
@@ -48,25 +62,25 @@ pub fn status(status: Status) -> Look {
 
 pub fn conclusion(conclusion: Conclusion) -> Look {
     match conclusion {
-        Conclusion::Failure => look("bad", "✕", "failure"),
-        Conclusion::ActionRequired => look("doubt", "!", "action required"),
+        Conclusion::Failure => look(Tone::Bad, "✕", "failure"),
+        Conclusion::ActionRequired => look(Tone::Doubt, "!", "action required"),
         // Not green: its excused failures are failures still.
-        Conclusion::Success => look("expected", "✓", "success"),
+        Conclusion::Success => look(Tone::Expected, "✓", "success"),
     }
 }
 
 pub fn finding(kind: FindingKind) -> Look {
     match kind {
-        FindingKind::NewFailure => look("bad", "✕", "new failure"),
-        FindingKind::LostCoverage => look("doubt", "!", "lost coverage"),
-        FindingKind::Accepted => look("expected", "✓", "accepted"),
-        FindingKind::AlreadyFailing => look("idle", "✕", "already failing"),
-        FindingKind::KnownIssue => look("expected", "✕", "known issue"),
-        FindingKind::KnownFlaky => look("flaky", "≈", "known flaky"),
-        FindingKind::BecameFlaky => look("flaky", "≈", "newly flaky"),
-        FindingKind::BecameXfail => look("expected", "x", "now xfail"),
-        FindingKind::Gone => look("idle", "–", "gone"),
-        FindingKind::Fixed => look("good", "✓", "fixed"),
+        FindingKind::NewFailure => look(Tone::Bad, "✕", "new failure"),
+        FindingKind::LostCoverage => look(Tone::Doubt, "!", "lost coverage"),
+        FindingKind::Accepted => look(Tone::Expected, "✓", "accepted"),
+        FindingKind::AlreadyFailing => look(Tone::Idle, "✕", "already failing"),
+        FindingKind::KnownIssue => look(Tone::Expected, "✕", "known issue"),
+        FindingKind::KnownFlaky => look(Tone::Flaky, "≈", "known flaky"),
+        FindingKind::BecameFlaky => look(Tone::Flaky, "≈", "newly flaky"),
+        FindingKind::BecameXfail => look(Tone::Expected, "x", "now xfail"),
+        FindingKind::Gone => look(Tone::Idle, "–", "gone"),
+        FindingKind::Fixed => look(Tone::Good, "✓", "fixed"),
     }
 }
 
@@ -74,36 +88,36 @@ pub fn change(change: Change) -> Look {
     match change {
         Change::NewFailure => finding(FindingKind::NewFailure),
         Change::LostCoverage => finding(FindingKind::LostCoverage),
-        Change::AlreadyFailing => look("idle", "✕", "fails in both"),
+        Change::AlreadyFailing => look(Tone::Idle, "✕", "fails in both"),
         Change::BecameFlaky => finding(FindingKind::BecameFlaky),
         Change::BecameXfail => finding(FindingKind::BecameXfail),
         Change::Gone => finding(FindingKind::Gone),
         Change::Fixed => finding(FindingKind::Fixed),
-        Change::Added => look("expected", "+", "now executes"),
+        Change::Added => look(Tone::Expected, "+", "now executes"),
     }
 }
 
 pub fn standing(standing: Standing) -> Look {
     match standing {
-        Standing::Expired => look("bad", "✕", "expired"),
-        Standing::Unmatched => look("doubt", "?", "matches nothing"),
-        Standing::Active => look("expected", "●", "active"),
+        Standing::Expired => look(Tone::Bad, "✕", "expired"),
+        Standing::Unmatched => look(Tone::Doubt, "?", "matches nothing"),
+        Standing::Active => look(Tone::Expected, "●", "active"),
     }
 }
 
 /// Green is kept for a pass on real hardware in which most tests executed.
 pub fn state(state: RunState, counts: Counts, variant: &Variant) -> Look {
     match state {
-        RunState::Cancelled => look("idle", "⊘", "cancelled"),
-        RunState::InfraError => look("doubt", "!", "infra error"),
-        RunState::BuildFailed => look("bad", "■", "build failed"),
-        RunState::Failed => look("bad", "✕", "failed"),
-        RunState::Incomplete => look("doubt", "!", "incomplete"),
-        RunState::Empty if counts.executed() == 0 => look("idle", "∅", "nothing ran"),
-        RunState::Empty => look("doubt", "∅", "empty"),
-        RunState::Passed if counts.skip > counts.executed() => look("doubt", "◔", "mostly skipped"),
-        RunState::Passed if variant.is_emulated() => look("emulated", "◇", "passed, emulated"),
-        RunState::Passed => look("good", "✓", "passed"),
+        RunState::Cancelled => look(Tone::Idle, "⊘", "cancelled"),
+        RunState::InfraError => look(Tone::Doubt, "!", "infra error"),
+        RunState::BuildFailed => look(Tone::Bad, "■", "build failed"),
+        RunState::Failed => look(Tone::Bad, "✕", "failed"),
+        RunState::Incomplete => look(Tone::Doubt, "!", "incomplete"),
+        RunState::Empty if counts.executed() == 0 => look(Tone::Idle, "∅", "nothing ran"),
+        RunState::Empty => look(Tone::Doubt, "∅", "empty"),
+        RunState::Passed if counts.skip > counts.executed() => look(Tone::Doubt, "◔", "mostly skipped"),
+        RunState::Passed if variant.is_emulated() => look(Tone::Emulated, "◇", "passed, emulated"),
+        RunState::Passed => look(Tone::Good, "✓", "passed"),
     }
 }
 
@@ -129,11 +143,15 @@ pub fn result(found: Option<Status>, variant: &Variant) -> Look {
 impl Look {
     /// An emulator's pass is not green.
     pub fn on(self, variant: &Variant) -> Self {
-        if self.tone == "good" && variant.is_emulated() { Self { tone: "emulated", sign: "◇", ..self } } else { self }
+        if self.tone == Tone::Good && variant.is_emulated() {
+            Self { tone: Tone::Emulated, sign: "◇", ..self }
+        } else {
+            self
+        }
     }
 
     /// An old failure is still a failure, but an old pass proves nothing about today.
     pub fn aged(self, is_stale: bool) -> Self {
-        if is_stale && matches!(self.tone, "good" | "emulated") { STALE } else { self }
+        if is_stale && matches!(self.tone, Tone::Good | Tone::Emulated) { STALE } else { self }
     }
 }

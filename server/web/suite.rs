@@ -8,6 +8,7 @@ use gfxboard::model::{Counts, Outcome, SuiteName, Variant};
 
 use super::chart::Chart;
 use super::filter::{self, Select};
+use super::look::Tone;
 use super::{Frame, look, words};
 use crate::access::Caller;
 use crate::error::Result;
@@ -65,10 +66,10 @@ impl SuitePage {
 }
 
 /// The tone and text of a cell, which speak of its most pressing outcome. A few skips do not outweigh many passes.
-fn square(counts: &Counts, row: &GridRow, column: &GridColumn) -> (&'static str, String) {
+fn square(counts: &Counts, row: &GridRow, column: &GridColumn) -> (Tone, String) {
     let matters =
         |&(outcome, count): &(Outcome, u32)| !matches!(outcome, Outcome::Skip | Outcome::Xfail) || count >= counts.pass;
-    let Some((outcome, count)) = counts.occurring().find(matters) else { return ("absent", "·".to_owned()) };
+    let Some((outcome, count)) = counts.occurring().find(matters) else { return (Tone::Absent, "·".to_owned()) };
     let look = look::outcome(outcome).on(&column.site.variant).aged(column.stale);
     let text = match (row.is_group, counts.total()) {
         (false, _) => look::outcome(outcome).word.to_owned(),

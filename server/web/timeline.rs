@@ -59,9 +59,9 @@ fn square(mark: &Mark, lane: &Lane) -> (String, String, String) {
         Some(&(_, sign, _)) if mark.broke > 0 => ("bad turn".to_owned(), sign),
         Some(&(_, sign, _)) if mark.lost > 0 => ("doubt turn".to_owned(), sign),
         // A mend in a run that still fails keeps the run's own tone.
-        Some(&(_, sign, _)) if mark.counts.fail > 0 => (look.tone.to_owned(), sign),
+        Some(&(_, sign, _)) if mark.counts.fail > 0 => (look.tone.to_string(), sign),
         Some(&(_, sign, _)) => (format!("{} turn", look.tone), sign),
-        None => (look.tone.to_owned(), look.sign),
+        None => (look.tone.to_string(), look.sign),
     };
     let turns = turns.map(|(count, _, what)| format!("{count} {what}"));
     (class, sign.to_owned(), [look.word.to_owned()].into_iter().chain(turns).collect::<Vec<_>>().join(", "))

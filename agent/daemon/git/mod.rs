@@ -84,7 +84,7 @@ async fn git(git_dir: &Path, arguments: &[&str]) -> Result<String> {
         ("GIT_TERMINAL_PROMPT", OsStr::new("0")),
         ("GIT_LITERAL_PATHSPECS", OsStr::new("1")),
         // Other transports, such as `ext::`, take an address for a command.
-        ("GIT_ALLOW_PROTOCOL", OsStr::new("file:git:http:https:ssh")),
+        ("GIT_ALLOW_PROTOCOL", OsStr::new(gfxboard::api::fleet::GIT_PROTOCOLS)),
     ];
     environment.extend(settings.map(|(name, value)| (name.into(), value.to_owned())));
     // Housekeeping in the background would be stopped with the command that started it.

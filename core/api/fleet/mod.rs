@@ -32,7 +32,8 @@ pub use lease::{
     Assignment, Claim, HelperFile, LeaseId, LogQuery, LogReceipt, MAX_ANCESTORS, MAX_LOG_CHUNK_BYTES, MAX_SUSPECTS,
     Release, ResultQuery, Setback, Source, SuiteFiles,
 };
-pub use node::{
-    Abilities, EmulatorOffer, Gpu, Health, Heartbeat, Orders, Registration, SessionId, SuiteOffer, Timings, Welcome,
-};
+pub use node::{Abilities, EmulatorOffer, Gpu, Health, Heartbeat, Orders, Registration, SessionId, Timings, Welcome};
 pub use survey::{Bump, MAX_SURVEYED, SURVEY_FILE, Survey, Surveyed};
+
+/// The transports that a repository's address may name. Others of git's can run any command.
+pub const GIT_PROTOCOLS: &str = "file:git:http:https:ssh";

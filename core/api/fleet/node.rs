@@ -27,8 +27,8 @@ pub struct Registration {
 pub struct Abilities {
     /// A job goes only to a node that has every label that it asks for.
     pub labels: Vec<NodeLabel>,
-    /// With none, any suite on any arch that the node has.
-    pub suites: Vec<SuiteOffer>,
+    /// With none, any.
+    pub suites: Vec<Pattern>,
     /// Patterns for the addresses of repositories. With none, any.
     pub repositories: Vec<Pattern>,
     /// For variants with an `emulator` tag that the suite's own definition does not explain.
@@ -37,13 +37,6 @@ pub struct Abilities {
     pub untrusted: bool,
     /// How jobs are isolated, or why they are not, for people.
     pub isolation: String,
-}
-
-#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
-pub struct SuiteOffer {
-    pub suite: Pattern,
-    /// With none, any.
-    pub archs: Vec<Pattern>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

@@ -97,7 +97,7 @@ async fn remove_all(store: &Store, mut db: Connection, ids: &[RunId]) -> Result<
 
 /// Deletes the objects that a crash left with no row.
 async fn delete_orphans(store: &Store, before: SystemTime) -> Result<()> {
-    let mut batches = pin!(store.objects.written_before(before).try_chunks(BATCH).map_err(|error| error.1));
+    let mut batches = pin!(store.own_objects_written_before(before).try_chunks(BATCH).map_err(|error| error.1));
     while let Some(batch) = batches.try_next().await? {
         let in_use: HashSet<_> = uploads::in_use(&mut store.read().await?, &batch).await?.into_iter().collect();
         let orphans: Vec<_> = batch.into_iter().filter(|key| !in_use.contains(key)).collect();

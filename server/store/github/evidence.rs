@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 use gfxboard::api::Shard;
 use gfxboard::gate::Target;
-use gfxboard::model::{Branch, CommitId, Purpose, RunId, Variant};
+use gfxboard::model::{Branch, CommitId, RunId, Variant};
 use jiff::Timestamp;
 
 use super::heads::Head;
@@ -29,9 +29,7 @@ pub async fn jobs(db: &mut Connection, project: ProjectId, head: &Head, limit: u
     let select = sql("SELECT * FROM jobs WHERE (project_id = $1 AND commit_id = $2) OR (project_id = $1 AND pr = $3)
                       ORDER BY id DESC LIMIT $4");
     let mut jobs: Vec<Job> = select.bind(project).bind(&head.commit).bind(head.pr).bind(limit).all(db).await?;
-    jobs.retain(|Job { spec, .. }| {
-        matches!(spec.purpose, Purpose::PullRequest | Purpose::MergeQueue) && *spec.checked_commit() == head.commit
-    });
+    jobs.retain(|Job { spec, .. }| spec.purpose.is_change() && *spec.checked_commit() == head.commit);
     Ok(jobs)
 }
 

@@ -16,8 +16,8 @@ use crate::error::Result;
 use crate::http::AppState;
 use crate::http::extract::OnNode;
 use crate::links;
+use crate::queue::node_view::{self, NodeView};
 use crate::queue::nodes;
-use crate::queue::view::{self, NodeView};
 use crate::web::{Frame, Tab, words};
 
 #[derive(Template, WebTemplate)]
@@ -42,7 +42,7 @@ fn quarantined(gpus: &[Gpu]) -> usize {
 
 /// Those that need attention come first.
 pub async fn list(State(app): AppState, caller: Caller) -> Result<NodesPage> {
-    let mut nodes = view::nodes(&app, &caller, caller.nodes(&app.store).await?).await?;
+    let mut nodes = node_view::many(&app, &caller, caller.nodes(&app.store).await?).await?;
     nodes.sort_by_key(|view| view.presence == Presence::Online && quarantined(&view.node.gpus) == 0);
     Ok(NodesPage { frame: Frame::new(caller).at(Tab::Nodes).live(REFRESH_SECONDS), nodes })
 }
@@ -56,9 +56,9 @@ pub struct NodePage {
 }
 
 pub async fn page(State(app): AppState, caller: Caller, OnNode(node): OnNode) -> Result<NodePage> {
-    let events = view::gpu_events(&app, &caller, &node).await?;
+    let events = node_view::gpu_events(&app, &caller, &node).await?;
     Ok(NodePage {
-        view: view::node(&app, &caller, node).await?,
+        view: node_view::one(&app, &caller, node).await?,
         events,
         frame: Frame::new(caller).at(Tab::Nodes).live(REFRESH_SECONDS),
     })

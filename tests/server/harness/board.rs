@@ -60,7 +60,8 @@ impl Board {
 
     /// Serves whatever the folder's `data` and `suites` hold.
     pub fn in_folder(folder: TempDir, launch: Launch, token: &str) -> Self {
-        Self::serving(&folder.path().to_owned(), folder, launch, token)
+        let place = folder.path().to_owned();
+        Self::serving(&place, folder, launch, token)
     }
 
     /// Another server on the same database and folder.

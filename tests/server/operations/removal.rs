@@ -37,12 +37,16 @@ async fn files_and_pull_requests_expire_and_branch_outcomes_stay(mut board: Boar
     board.propose(1, "FF", "").await;
     let results = board.results(&run, "").await;
     let folder = fs::read_dir(board.data().join("files")).unwrap().next().unwrap().unwrap().path();
-    for left_by_a_crash in ["orphan.zst", "unfinished.zst#1"] {
-        fs::write(folder.join(left_by_a_crash), "").unwrap();
+    let mut names = fs::read_dir(&folder).unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap());
+    let origin = names.find_map(|name| Some(name.split_once('-')?.0.to_owned())).unwrap();
+    // The first two are what a crash leaves.
+    for stray in [&format!("{origin}-orphan.zst"), "unfinished.zst#1", "0-another-copys.zst"] {
+        fs::write(folder.join(stray), "").unwrap();
     }
 
     expire_in(&mut board, 91).await;
-    eventually(async || (fs::read_dir(&folder).unwrap().count() == 1).then_some(())).await;
+    eventually(async || (fs::read_dir(&folder).unwrap().count() == 2).then_some(())).await;
+    assert!(folder.join("0-another-copys.zst").exists());
     assert_eq!(ids(&board).await, json!([2, 1]));
     assert!(board.list("/api/v1/runs/1/files").await.is_empty());
     board.get("/runs/1").await.text(200);
@@ -81,13 +85,15 @@ async fn a_pull_requests_runs_expire_together(mut board: Board) {
 }
 
 async fn branch_runs_expire_when_the_operator_says_so(mut board: Board) {
-    board.push(1, "..", "").await;
-    board.push(2, "F.", "").await;
+    for (commit, tests) in [(1, ".."), (2, ".."), (3, "F.")] {
+        board.push(commit, tests, "").await;
+    }
     expire_in(&mut board, 100).await;
-    let kept = board.push(3, "F.", "").await;
+    let rerun = board.push(3, "F.", "").await;
     board.launch.options.push("--keep-branch-runs=30d".to_owned());
     expire_in(&mut board, 101).await;
-    assert_eq!(ids(&board).await, json!([kept["id"]]));
+    assert_eq!(ids(&board).await, json!([4, 2]));
+    assert_eq!(board.judged(&rerun).await, "failure: new_failure t0");
     assert_eq!(board.judged(&board.push(4, "FF", "").await).await, "failure: new_failure t1, already_failing t0");
 }
 
@@ -126,4 +132,8 @@ async fn reports_are_read_again_with_mended_rules(mut board: Board) {
     assert_eq!(state(&board).await, "empty");
     assert_eq!(board.results(&json!({"id": 1}), "outcome=pass").await[0]["test"], "host.exp: wave N");
     assert_eq!(board.admin(&["reread", "--project", PROJECT]), "");
+
+    fs::remove_file(board.suites().join("gdb.toml")).unwrap();
+    assert!(board.complaint(&["reread"]).contains("has no definition now"));
+    assert_eq!(state(&board).await, "empty");
 }

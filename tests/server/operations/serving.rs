@@ -126,3 +126,14 @@ async fn a_silent_or_half_closed_client_stores_nothing_and_holds_up_nobody() {
     assert_eq!((board.runs().await.len(), board.stored_files()), (1, 1));
     assert!(board.get("/metrics").await.body.contains("uploads_in_progress 0"));
 }
+
+#[tokio::test]
+async fn a_client_that_stops_reading_is_dropped() {
+    let mut board = Board::start(Engine::Sqlite).await;
+    board.upload_with_log("", ".", vec![b'x'; 40 << 20]).await;
+    board.restart_with(&["--client-timeout=1s"]);
+    let download =
+        board.anonymous(Method::GET, "/api/v1/runs/1/files/2").bearer_auth(&board.token).send().await.unwrap();
+    tokio::time::sleep(Duration::from_secs(5)).await;
+    assert!(download.bytes().await.is_err());
+}
