@@ -43,6 +43,7 @@ impl Dictionary {
         self.names.holding(pattern)
     }
 
+    #[inline]
     pub fn name(&self, id: u32) -> Option<&str> {
         self.names.get(id)
     }

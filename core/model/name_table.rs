@@ -34,6 +34,7 @@ impl NameTable {
         self.text.len()
     }
 
+    #[inline]
     pub fn get(&self, id: u32) -> Option<&str> {
         let id = id as usize;
         let end = *self.ends.get(id)?;

@@ -78,12 +78,13 @@ async fn admit(app: &Arc<App>, parts: &mut Parts) -> Result<(Project, Upload)> {
 }
 
 fn find_room<'a>(app: &'a App, parts: &Parts) -> Result<SemaphorePermit<'a>> {
-    if let Some(length) =
-        parts.headers.get(header::CONTENT_LENGTH).and_then(|length| length.to_str().ok()?.parse().ok())
-    {
-        Spool::check_announced(length)?;
-    }
+    announced_length(&parts.headers).map_or(Ok(()), Spool::check_length)?;
     app.capacity.admit()
+}
+
+/// Undoing a `Content-Encoding` takes the header away, so the body is never longer than this.
+fn announced_length(headers: &HeaderMap) -> Option<usize> {
+    headers.get(header::CONTENT_LENGTH)?.to_str().ok()?.parse().ok()
 }
 
 fn idempotency_key(headers: &HeaderMap) -> Result<Option<String>> {
@@ -95,7 +96,8 @@ fn idempotency_key(headers: &HeaderMap) -> Result<Option<String>> {
 }
 
 async fn receive(app: &App, request: Request) -> Result<Vec<SpooledFile>> {
-    let mut spool = Spool::new(&app.store)?;
+    let memory = announced_length(request.headers()).and_then(|length| app.capacity.memory(length));
+    let mut spool = Spool::new(&app.store, memory)?;
     let content_type = request.headers().get(header::CONTENT_TYPE).and_then(|value| value.to_str().ok());
     if content_type.is_some_and(|value| value.to_ascii_lowercase().starts_with("multipart/")) {
         let mut form = Multipart::from_request(request, &()).await.map_err(Error::invalid)?;

@@ -85,7 +85,7 @@ async fn read_run(store: &Store, run: &Run, rules: Rules<'_>) -> Result<(Report,
 
 async fn read_upload(store: &Store, receipt: &Receipt, files: &[File], rules: Rules<'_>) -> Result<Report> {
     let expired = || Error::Gone("its reports are no longer kept".to_owned());
-    let mut spool = Spool::new(store)?;
+    let mut spool = Spool::new(store, None)?;
     for file in files.iter().filter(|file| file.upload == receipt.id && file.role != FileRole::Attachment) {
         let content = store.objects.read(&file.object).await?.ok_or_else(expired)?;
         let content = ReaderStream::with_capacity(content, BLOCK_BYTES).map_err(|error| Error::Internal(error.into()));

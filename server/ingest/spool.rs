@@ -1,4 +1,4 @@
-//! Holds an upload on disk while it arrives, so that a slow client costs neither memory nor a thread.
+//! Holds an upload while it arrives, so that a slow client costs no thread, and a crowd of them little memory.
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
@@ -12,29 +12,51 @@ use futures_util::{Stream, TryStreamExt};
 use gfxboard::api::FileRole;
 use tokio::task::block_in_place;
 
+use super::capacity::Memory;
 use crate::error::{Error, Result};
 use crate::store::Store;
-use crate::store::objects::ObjectKey;
+use crate::store::objects::{FRAME_BYTES, ObjectKey};
 
-const MAX_UPLOAD_BYTES: u64 = 2 << 30;
+const MAX_UPLOAD_BYTES: usize = 2 << 30;
 const MAX_FILES: usize = 10_000;
 const MAX_NAME_CHARACTERS: usize = 255;
 /// So much goes to the page cache without waiting, and handing the thread over for it would cost more than the write.
-const CACHED_BYTES: u64 = 32 << 20;
+const CACHED_BYTES: usize = 32 << 20;
 const BUFFER_BYTES: usize = 128 << 10;
 
-/// An upload's files, end to end in one file that has no name, so that not even a crash leaves it behind.
+/// An upload's files, end to end.
 pub struct Spool<'a> {
     store: &'a Store,
-    writer: BufWriter<Arc<File>>,
-    length: u64,
-    files: Vec<SpooledFile>,
+    medium: Medium,
+    length: usize,
+    files: Vec<(String, FileRole, Range<usize>)>,
+}
+
+enum Medium {
+    Memory(Memory),
+    /// The file has no name, so that not even a crash leaves it behind.
+    Disk(BufWriter<File>),
+}
+
+impl Medium {
+    fn writer(&mut self) -> &mut dyn Write {
+        match self {
+            Self::Memory(memory) => &mut memory.bytes,
+            Self::Disk(file) => file,
+        }
+    }
 }
 
 impl<'a> Spool<'a> {
-    pub fn new(store: &'a Store) -> Result<Self> {
-        let file = tempfile::tempfile_in(store.folder()).context("cannot create a spool file")?;
-        Ok(Self { store, writer: BufWriter::with_capacity(BUFFER_BYTES, Arc::new(file)), length: 0, files: Vec::new() })
+    /// Any memory must have room for the whole upload.
+    pub fn new(store: &'a Store, memory: Option<Memory>) -> Result<Self> {
+        let medium = if let Some(memory) = memory {
+            Medium::Memory(memory)
+        } else {
+            let file = tempfile::tempfile_in(store.folder()).context("cannot create a spool file")?;
+            Medium::Disk(BufWriter::with_capacity(BUFFER_BYTES, file))
+        };
+        Ok(Self { store, medium, length: 0, files: Vec::new() })
     }
 
     pub async fn add(
@@ -51,36 +73,37 @@ impl<'a> Spool<'a> {
         let start = self.length;
         let mut content = pin!(content);
         while let Some(bytes) = content.try_next().await? {
-            self.length += bytes.as_ref().len() as u64;
-            if self.length > MAX_UPLOAD_BYTES {
-                return Err(too_large());
-            }
-            let mut write = || self.writer.write_all(bytes.as_ref());
+            self.length += bytes.as_ref().len();
+            Self::check_length(self.length)?;
+            let mut write = || self.medium.writer().write_all(bytes.as_ref());
             let written = if self.length < CACHED_BYTES { write() } else { block_in_place(write) };
             written.context("cannot write a spool file")?;
         }
-        self.files.push(SpooledFile {
-            name: name.chars().filter(|c| !c.is_control()).take(MAX_NAME_CHARACTERS).collect(),
-            role,
-            object: self.store.new_object_key(),
-            content: Section { file: Arc::clone(self.writer.get_ref()), unread: start..self.length },
-        });
+        let name = name.chars().filter(|c| !c.is_control()).take(MAX_NAME_CHARACTERS).collect();
+        self.files.push((name, role, start..self.length));
         Ok(())
     }
 
-    /// Refuses at once an upload that announces more than would be taken.
-    pub fn check_announced(length: u64) -> Result<()> {
-        if length > MAX_UPLOAD_BYTES { Err(too_large()) } else { Ok(()) }
+    pub fn check_length(length: usize) -> Result<()> {
+        if length > MAX_UPLOAD_BYTES {
+            let most = MAX_UPLOAD_BYTES >> 30;
+            return Err(Error::TooLarge(format!("an upload holds at most {most} GiB; send it as several shards")));
+        }
+        Ok(())
     }
 
     pub fn finish(mut self) -> Result<Vec<SpooledFile>> {
-        self.writer.flush().context("cannot write a spool file")?;
-        Ok(self.files)
+        self.medium.writer().flush().context("cannot write a spool file")?;
+        let medium = Arc::new(self.medium);
+        let file = |(name, role, place)| SpooledFile {
+            name,
+            role,
+            object: self.store.new_object_key(),
+            medium: Arc::clone(&medium),
+            place,
+        };
+        Ok(self.files.into_iter().map(file).collect())
     }
-}
-
-fn too_large() -> Error {
-    Error::TooLarge(format!("an upload holds at most {} GiB; send it as several shards", MAX_UPLOAD_BYTES >> 30))
 }
 
 pub struct SpooledFile {
@@ -88,28 +111,34 @@ pub struct SpooledFile {
     pub role: FileRole,
     /// Where it is to be kept.
     pub object: ObjectKey,
-    content: Section,
+    medium: Arc<Medium>,
+    place: Range<usize>,
 }
 
 impl SpooledFile {
     /// Several threads can each read it from the start.
-    pub fn content(&self) -> impl BufRead + use<> {
-        BufReader::with_capacity(BUFFER_BYTES, self.content.clone())
+    pub fn content(&self) -> Box<dyn BufRead + '_> {
+        let unread = self.place.clone();
+        match &*self.medium {
+            Medium::Memory(memory) => Box::new(&memory.bytes[unread]),
+            Medium::Disk(file) => Box::new(BufReader::with_capacity(
+                unread.len().min(FRAME_BYTES),
+                Section { file: file.get_ref(), unread },
+            )),
+        }
     }
 }
 
-#[derive(Clone)]
-struct Section {
-    file: Arc<File>,
-    unread: Range<u64>,
+struct Section<'a> {
+    file: &'a File,
+    unread: Range<usize>,
 }
 
-impl Read for Section {
+impl Read for Section<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let wanted =
-            usize::try_from(self.unread.end - self.unread.start).map_or(buffer.len(), |left| left.min(buffer.len()));
-        let read = self.file.read_at(&mut buffer[..wanted], self.unread.start)?;
-        self.unread.start += read as u64;
+        let wanted = self.unread.len().min(buffer.len());
+        let read = self.file.read_at(&mut buffer[..wanted], self.unread.start as u64)?;
+        self.unread.start += read;
         Ok(read)
     }
 }

@@ -16,6 +16,7 @@ use tokio::task::block_in_place;
 use super::sql::sql;
 
 const PATIENCE: Duration = Duration::from_secs(30);
+const TRUSTED_IDLE: Duration = Duration::from_millis(500);
 const TOO_NEW: &str = "a newer gfxboard-server has upgraded this database; upgrade this one too, or restore a backup \
                        from before";
 
@@ -62,9 +63,17 @@ impl Database {
         let options: PgConnectOptions = url.parse()?;
         // A pool would retry a refused connection in silence, and then report only a timeout.
         sqlx::Connection::close(tokio::time::timeout(PATIENCE, options.connect()).await??).await?;
-        Ok(Self::Postgres(
-            PgPoolOptions::new().max_connections(16).acquire_timeout(PATIENCE).connect_lazy_with(options),
-        ))
+        let pool = PgPoolOptions::new().max_connections(16).acquire_timeout(PATIENCE).test_before_acquire(false);
+        // A ping costs as much as a query, and a connection that was in use a moment ago is all but surely alive.
+        let pool = pool.before_acquire(|connection, usage| {
+            Box::pin(async move {
+                if usage.idle_for > TRUSTED_IDLE {
+                    sqlx::Connection::ping(connection).await?;
+                }
+                Ok(true)
+            })
+        });
+        Ok(Self::Postgres(pool.connect_lazy_with(options)))
     }
 
     pub async fn migrate(self) -> Result<Self> {

@@ -1,6 +1,6 @@
 //! Raw reports and logs, compressed, in a folder or a bucket.
 
-use std::io::{self, BufRead};
+use std::io::{self, BufRead, Write};
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 use std::sync::Arc;
@@ -27,6 +27,7 @@ const EXTENSION: &str = "zst";
 const MARKER: &str = "installation";
 /// On test reports this is half as fast again as level 1, for 4% more bytes, and an upload waits for it.
 const COMPRESSION_LEVEL: i32 = -1;
+pub const FRAME_BYTES: usize = 2 << 20;
 const ZSTD_MAGIC: [u8; 4] = zstd::zstd_safe::MAGICNUMBER.to_le_bytes();
 const COPIES_AT_ONCE: usize = 8;
 /// An upload waits meanwhile, and its client has retries of its own.
@@ -114,7 +115,7 @@ impl Objects {
         let bytes = if content.fill_buf()?.starts_with(&ZSTD_MAGIC) {
             io::copy(&mut content, &mut object)?
         } else {
-            io::copy(&mut zstd::stream::read::Encoder::with_buffer(content, COMPRESSION_LEVEL)?, &mut object)?
+            compress(content, &mut object)?
         };
         object.shutdown()?;
         Ok(bytes)
@@ -196,6 +197,20 @@ impl Objects {
         let marked = self.store.put(&MARKER.into(), PutPayload::new()).await;
         marked.map(drop).with_context(|| format!("cannot write to {}", self.place))
     }
+}
+
+/// zstd is a third faster on whole frames than on a stream. Empty content still makes one.
+fn compress(mut content: impl BufRead, output: &mut impl Write) -> io::Result<u64> {
+    let (mut compressor, mut written) = (zstd::bulk::Compressor::new(COMPRESSION_LEVEL)?, 0);
+    while written == 0 || !content.fill_buf()?.is_empty() {
+        let ahead = content.fill_buf()?;
+        let length = ahead.len().min(FRAME_BYTES);
+        let frame = compressor.compress(&ahead[..length])?;
+        content.consume(length);
+        output.write_all(&frame)?;
+        written += frame.len() as u64;
+    }
+    Ok(written)
 }
 
 fn found<T>(outcome: object_store::Result<T>) -> Result<Option<T>> {
