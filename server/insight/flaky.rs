@@ -1,5 +1,7 @@
 //! The tests that fail by chance.
 
+use std::sync::Arc;
+
 use gfxboard::api::FlakyTest;
 use gfxboard::judge::flakiness::{self, WINDOW};
 use tokio::task::block_in_place;
@@ -18,12 +20,17 @@ pub async fn list(store: &Store, project: &Project, query: &Query) -> Result<Sli
     let mut found = Vec::new();
     for site in latest.iter().filter(|site| query.wants(site)) {
         let length = query.runs.unwrap_or(WINDOW).min(WINDOW);
+        let only = query.only_test(site);
         let assess = async {
             let window = Window::latest(store, db, &site.run, &site.branch, length).await?;
             let history = window.samples();
-            Ok(Vec::from_iter(block_in_place(|| flakiness::assess(&flakiness::suspects(&history), &history))))
+            let tests = || only.clone().unwrap_or_else(|| flakiness::suspects(&history));
+            Ok(Vec::from_iter(block_in_place(|| flakiness::assess(&tests(), &history))))
         };
-        let flaky = site.derive(store, &format!("flaky {length}"), assess).await?;
+        let flaky = match only {
+            Some(_) => Arc::new(assess.await?),
+            None => site.derive(store, &format!("flaky {length}"), assess).await?,
+        };
         found.extend(flaky.iter().map(|&(test, flakiness)| (flakiness.confidence(), flakiness, site, test)));
     }
     found.sort_by(|first, second| second.0.total_cmp(&first.0));
