@@ -3,6 +3,7 @@
 import random
 import threading
 import time
+from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -10,12 +11,13 @@ from pathlib import Path
 from urllib.parse import quote
 
 from board import API, PROJECT, Board, commit_id
-from histories import Simulated
+from histories import Run, Simulated
 from timing import figure, percentile, table
 
 REPEATS = 40
 # A fleet that stored this much in a year would upload once an hour. This is a far busier one.
 SECONDS_BETWEEN_UPLOADS = 0.5
+READY = 60
 CROWD = 50
 PAGES = f"/p/{PROJECT}"
 ADDRESSES = [
@@ -40,10 +42,20 @@ ADDRESSES = [
     API + "/runs?arch=gfx950&commit={commit}",
     API + "/history?suite=large&test={test}",
     *(f"{API}/{view}" for view in ["flaky", "failures", "gaps", "disagreements", "slowdowns", "known-issues"]),
+    API + "/commits/{recent}/verdict",
     API + "/commits/{commit}/verdict",
     "/api/v1/causes",
     *("/api/v1/runs/{run}" + view for view in ["", "/results", "/verdict", "/findings", "/skips", "/files"]),
     "/api/v1/runs/{old}/verdict",
+    *(f"{API}/{view}" for view in ["overview", "timeline", "suites/large/grid", "pulls/1", "jobs", "runs/csv"]),
+    API + "/compare?old={old}&new={run}",
+    API + "/history/csv?suite=large&test={test}",
+    "/api/v1/search?q={word}",
+    "/api/v1/runs/{run}/timings?test={test}",
+    "/api/v1/runs/{run}/log?end=true",
+    "/api/v1/runs/{run}/results/csv",
+    *(f"{PAGES}/{view}" for view in ["queue", "bisects", "destinations"]),
+    *["/settings", "/audit", "/deliveries", "/metrics", "/api/v1/openapi.json"],
 ]
 
 
@@ -53,12 +65,12 @@ def load(board: Board, history: Simulated, runs: int) -> None:
 
 
 @contextmanager
-def uploading(board: Board, history: Simulated) -> Iterator[None]:
+def uploading(board: Board, runs: deque[Run]) -> Iterator[None]:
     stop, client = threading.Event(), board.connect()
 
     def upload() -> None:
         while not stop.wait(SECONDS_BETWEEN_UPLOADS):
-            client.upload(next(history))
+            client.upload(runs.popleft())
 
     with ThreadPoolExecutor(1) as pool:
         uploader = pool.submit(upload)
@@ -75,9 +87,11 @@ def survey(board: Board, history: Simulated, choice: random.Random) -> dict[str,
     proposal = board.client.upload(change, pr=1, commit="f" * 40, base=commit_id(change.commit - 1), parents="")
     board.stop()
     board.start()
-    found = {}
-    with uploading(board, history):
+    # Making a report holds up Python's other thread, so it is done while nothing is being timed.
+    found, ready = {}, deque(next(history) for _ in range(READY))
+    with uploading(board, ready):
         for address in ADDRESSES:
+            ready.extend(next(history) for _ in range(READY - len(ready)))
             times, sizes = [], []
             for _ in range(REPEATS + 1):
                 test = choice.choice(history.names).decode()
@@ -87,6 +101,7 @@ def survey(board: Board, history: Simulated, choice: random.Random) -> dict[str,
                     run=choice.randint(proposal - 24, proposal - 1),
                     old=choice.randint(1, proposal - 1),
                     commit=commit_id(choice.randint(1, change.commit)),
+                    recent=commit_id(change.commit - choice.randint(1, 5)),
                     proposal=proposal,
                 )
                 start = time.perf_counter()

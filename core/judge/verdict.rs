@@ -185,6 +185,10 @@ impl Case<'_> {
     }
 
     fn weigh_failure(&self, test: u32, plain: Reason) -> Reason {
+        // Finding each old failure's name is most of the work.
+        if self.issues.is_empty() {
+            return plain;
+        }
         let before = || self.baseline.and_then(|baseline| (baseline.signature)(test));
         self.weigh_issues(self.names.name(test), plain, || (self.run.signature)(test), before)
     }
@@ -215,6 +219,7 @@ impl Case<'_> {
 
     fn acceptance(&self, subject: Subject, reason: Reason) -> Option<usize> {
         let name = match subject {
+            _ if self.acceptances.is_empty() => return None,
             Subject::Build => return None,
             Subject::Fault(index) => &self.run.summary.facts.faults[index].name,
             Subject::Test(test) => self.names.name(test),

@@ -2,12 +2,14 @@
 
 CREATE TABLE run_steps (
     run_id BIGINT PRIMARY KEY REFERENCES runs ON DELETE CASCADE,
+    variant_id BIGINT NOT NULL,
     previous_id BIGINT,
     broke BYTEA,
     lost BYTEA,
     gone BYTEA
 );
 CREATE INDEX run_steps_previous ON run_steps (previous_id);
+CREATE INDEX run_steps_losses ON run_steps (variant_id) WHERE lost IS NOT NULL;
 
 CREATE TABLE sightings (
     signature TEXT NOT NULL,

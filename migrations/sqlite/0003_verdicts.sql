@@ -4,12 +4,14 @@
 -- failed or not executed, without opening the runs. `gfxboard-server reindex` rebuilds it.
 CREATE TABLE run_steps (
     run_id INTEGER PRIMARY KEY REFERENCES runs ON DELETE CASCADE,
+    variant_id BIGINT NOT NULL,
     previous_id BIGINT,
     broke BLOB,                 -- each a set of test ids, or NULL for none
     lost BLOB,
     gone BLOB
 );
 CREATE INDEX run_steps_previous ON run_steps (previous_id);
+CREATE INDEX run_steps_losses ON run_steps (variant_id) WHERE lost IS NOT NULL;
 
 -- The earliest branch run of each project that showed each failure signature.
 CREATE TABLE sightings (

@@ -18,7 +18,7 @@ use crate::store::jobs::Job;
 use crate::store::projects::{self, Project};
 use crate::store::runs::Run;
 use crate::store::{Connection, declarations, plans};
-use crate::verdict::commit::judged;
+use crate::verdict::commit::{Findings, judged};
 
 pub(super) const MOST_PER_HEAD: u32 = 2000;
 const RECENT: SignedDuration = SignedDuration::from_hours(14 * 24);
@@ -45,7 +45,7 @@ pub async fn gather(app: &App, project: &Project, head: &Head, now: Timestamp) -
         |run: &Run| run.context.pr.is_none_or(|pr| head.pr == Some(pr) || sharing.iter().any(|it| it.number == pr));
     for run in evidence::runs(db, project.id, &head.commit, MOST_PER_HEAD).await?.into_iter().filter(is_own) {
         let asked = asked.get(&run.id).copied().cloned();
-        runs.push(judged(app, db, project, run, asked).await?);
+        runs.push(judged(app, db, project, run, asked, Findings::ExcusedToo).await?);
     }
 
     let plan = plans::of(db, project.id).await?;

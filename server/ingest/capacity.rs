@@ -1,20 +1,28 @@
 //! Bounds the uploads in progress, and with them the server's memory and disk.
 
 use anyhow::Context;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock, Mutex};
 
-use tokio::sync::{OwnedSemaphorePermit, Semaphore, SemaphorePermit};
+use tokio::runtime::Runtime;
+use tokio::sync::{Semaphore, SemaphorePermit};
 
 use crate::error::{Error, Result};
 
 const ARRIVING_AT_ONCE: usize = 64;
-/// For all uploads together. Going through a file takes a fifth longer.
-const SPOOLED_IN_MEMORY: usize = 32 << 20;
 /// Only an upload that is being read holds its results in memory.
 const MOST_READ_AT_ONCE: usize = 4;
+/// An upload that goes through a file takes a fifth longer.
+const BUFFERS: usize = 3;
+const BUFFER_BYTES: usize = 16 << 20;
+
+/// The allocator keeps memory for each thread that has read a report, so only a few threads may ever do that.
+pub(super) static READERS: LazyLock<Runtime> = LazyLock::new(|| {
+    let mut runtime = tokio::runtime::Builder::new_multi_thread();
+    runtime.worker_threads(1).thread_name("upload").enable_all().build().expect("a thread can be started")
+});
 
 pub struct Capacity {
-    memory: Arc<Semaphore>,
+    buffers: Arc<Mutex<Vec<Vec<u8>>>>,
     arriving: Semaphore,
     reading: Semaphore,
 }
@@ -23,7 +31,7 @@ impl Default for Capacity {
     fn default() -> Self {
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         Self {
-            memory: Arc::new(Semaphore::new(SPOOLED_IN_MEMORY)),
+            buffers: Arc::new(Mutex::new((0..BUFFERS).map(|_| Vec::with_capacity(BUFFER_BYTES)).collect())),
             arriving: Semaphore::new(ARRIVING_AT_ONCE),
             reading: Semaphore::new(cores.min(MOST_READ_AT_ONCE)),
         }
@@ -33,13 +41,22 @@ impl Default for Capacity {
 /// Room for an upload that is spared the disk.
 pub struct Memory {
     pub(super) bytes: Vec<u8>,
-    _share: OwnedSemaphorePermit,
+    home: Arc<Mutex<Vec<Vec<u8>>>>,
+}
+
+impl Drop for Memory {
+    fn drop(&mut self) {
+        self.bytes.clear();
+        if let Ok(mut buffers) = self.home.lock() {
+            buffers.push(std::mem::take(&mut self.bytes));
+        }
+    }
 }
 
 impl Capacity {
     pub fn memory(&self, bytes: usize) -> Option<Memory> {
-        let share = Arc::clone(&self.memory).try_acquire_many_owned(bytes.try_into().ok()?).ok()?;
-        Some(Memory { bytes: Vec::with_capacity(bytes), _share: share })
+        let bytes = self.buffers.lock().ok()?.pop_if(|buffer| bytes <= buffer.capacity())?;
+        Some(Memory { bytes, home: Arc::clone(&self.buffers) })
     }
 
     /// A place for an upload, from its first byte to its answer.

@@ -68,7 +68,7 @@ pub async fn ingest(app: Arc<App>, upload: Upload) -> Result<Accepted> {
         accepted
     };
     // In a task of its own, so that a client that hangs up cannot stop it between the files and the rows.
-    tokio::spawn(work.in_current_span()).await.context("storing an upload panicked")?
+    capacity::READERS.spawn(work.in_current_span()).await.context("storing an upload panicked")?
 }
 
 async fn store(app: &App, upload: &Arc<Upload>) -> Result<Accepted> {

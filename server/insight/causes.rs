@@ -96,7 +96,7 @@ async fn shares<'a>(
 /// The site's failures that began as its node's software changed.
 async fn upgrades(store: &Store, db: &mut Connection, project: &Project, site: &Latest) -> Result<Vec<(Shift, Break)>> {
     let breaks = failures::breaks(store, db, project, site, site.outcomes.sets.failing()).await?;
-    let ends: Vec<_> = breaks.iter().flat_map(|began| began.previous.into_iter().chain([began.run])).collect();
+    let ends: Vec<_> = breaks.iter().flat_map(Break::ends).collect();
     let runs = runs::many(db, &ends).await?;
     let with_shift = |began: Break| {
         let [good, bad] = [runs.get(&began.previous?)?, runs.get(&began.run)?].map(|run| &run.context.environment);

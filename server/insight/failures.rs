@@ -62,7 +62,7 @@ async fn describe(
     let store = &app.store;
     let breaks = breaks(store, db, project, site, tests.iter().map(|&(test, _)| test).collect()).await?;
     let window = Window::latest(store, db, &site.run, &site.branch, CORRELATED_RUNS).await?;
-    let ends = breaks.iter().flat_map(|began| began.previous.into_iter().chain([began.run]));
+    let ends = breaks.iter().flat_map(Break::ends);
     let runs =
         runs::many(db, &ends.chain(window.0.iter().map(|(entry, _)| entry.revision.id)).collect::<Vec<_>>()).await?;
     let previous: Vec<_> = breaks.iter().filter_map(|began| runs.get(&began.previous?)).map(Run::at_revision).collect();

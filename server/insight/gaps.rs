@@ -12,7 +12,7 @@ use crate::store::Connection;
 use crate::store::lineage::{self, Fit};
 use crate::store::projects::Project;
 use crate::store::runs::{self, Run};
-use crate::store::steps::{self, Kind};
+use crate::store::steps::{Kind, Trail};
 use crate::triage;
 use crate::verdict::onset;
 
@@ -38,11 +38,11 @@ async fn gap(app: &App, db: &mut Connection, project: &Project, site: &Latest, i
     if let Some(complete) = last(db, site, Fit::Baseline).await? {
         let sets = &app.store.outcomes.one(db, complete.at_revision()).await?.sets;
         let stops = async {
-            Ok(steps::trail(db, complete.id, Kind::Stops)
-                .await?
-                .into_iter()
-                .flat_map(|step| step.lost | step.gone)
-                .collect())
+            let (mut stopped, mut trail) = (RoaringBitmap::new(), Trail::to(complete.id, Kind::Stops));
+            while let Some(step) = trail.next(db).await? {
+                stopped |= step.lost | step.gone;
+            }
+            Ok(stopped.into_iter().collect())
         };
         never_executed -=
             site.derive(&app.store, "stopped", stops).await?.iter().collect::<RoaringBitmap>() | sets.executed();

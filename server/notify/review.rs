@@ -121,7 +121,7 @@ async fn broken_in_reruns(db: &mut Connection, judgement: &Judgement) -> Result<
         _ => None,
     });
     let mut breaks = onset::breaks(db, baseline.run.id, old.collect()).await?;
-    let ends: Vec<_> = breaks.iter().flat_map(|began| began.previous.into_iter().chain([began.run])).collect();
+    let ends: Vec<_> = breaks.iter().flat_map(onset::Break::ends).collect();
     let runs = runs::many(db, &ends).await?;
     let is_like_baseline = |id: RunId| runs.get(&id).is_some_and(|run| conditions(run) == conditions(&baseline.run));
     breaks.retain(|began| is_like_baseline(began.run) && began.previous.is_some_and(is_like_baseline));

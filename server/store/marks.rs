@@ -48,7 +48,7 @@ impl FromRow for Marked {
 }
 
 fn on_branch(branch: &Branch) -> Statement {
-    sql("SELECT id, revision, variant_id, position, commit_id, ran_at, summary, broke, lost, gone,
+    sql("SELECT id, revision, runs.variant_id, position, commit_id, ran_at, summary, broke, lost, gone,
                 (SELECT summary FROM runs AS earlier WHERE earlier.id = previous_id) AS summary_before
          FROM runs LEFT JOIN run_steps ON run_id = id WHERE branch = $1 AND")
     .bind(branch)
@@ -58,7 +58,7 @@ fn on_branch(branch: &Branch) -> Statement {
 /// Newest commit first.
 pub async fn last(db: &mut Connection, variant: VariantId, branch: &Branch, limit: u32) -> Result<Vec<Marked>> {
     on_branch(branch)
-        .push("AND variant_id = $_", variant)
+        .push("AND runs.variant_id = $_", variant)
         .push("ORDER BY position DESC, id DESC LIMIT $_", limit)
         .all(db)
         .await

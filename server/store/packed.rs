@@ -2,10 +2,13 @@
 //!
 //! MessagePack names its fields, so a type can gain one without a new version.
 
+use std::cell::RefCell;
+
 use anyhow::{Context, Result};
 use roaring::RoaringBitmap;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use zstd::bulk::Decompressor;
 
 const VERSION: u8 = 1;
 const COMPRESSION_LEVEL: i32 = 3;
@@ -23,7 +26,13 @@ pub fn pack_bytes(bytes: &[u8]) -> Result<Vec<u8>> {
 }
 
 pub fn unpack_bytes(blob: &[u8]) -> Result<Vec<u8>> {
-    Ok(zstd::decode_all(content(blob)?)?)
+    thread_local! {
+        /// Making one takes longer than unpacking a run's outcomes.
+        static DECOMPRESSOR: RefCell<Decompressor<'static>> = RefCell::default();
+    }
+    let frame = content(blob)?;
+    let length = zstd::zstd_safe::get_frame_content_size(frame).ok().flatten().context("stored data is corrupt")?;
+    Ok(DECOMPRESSOR.with_borrow_mut(|decompressor| decompressor.decompress(frame, length.try_into().unwrap_or(0)))?)
 }
 
 /// For sets that are read by the thousand and are too small to gain from zstd: roaring's own portable format.

@@ -2,15 +2,18 @@
 
 use anyhow::Result;
 use gfxboard::model::RunId;
-use roaring::RoaringBitmap;
+use roaring::{MultiOps, RoaringBitmap};
 
 use super::Connection;
 use super::column::{FromRow, Row, column};
 use super::packed::{pack_small_set, unpack_small_set};
 use super::sql::sql;
+use super::suites::VariantId;
 
 /// How many runs back a trail goes.
 const REACH: u32 = 10_000;
+/// Most troubles are recent. Each further stretch is as long as all before it.
+const FIRST_STRETCH: u32 = 32;
 
 column!(RoaringBitmap as Vec<u8>, pack_small_set, |blob| unpack_small_set(&blob));
 
@@ -38,9 +41,9 @@ impl FromRow for Step {
     }
 }
 
-pub async fn save(db: &mut Connection, step: &Step) -> Result<()> {
+pub async fn save(db: &mut Connection, variant: VariantId, step: &Step) -> Result<()> {
     let [broke, lost, gone] = [&step.broke, &step.lost, &step.gone].map(|tests| (!tests.is_empty()).then_some(tests));
-    sql("INSERT INTO run_steps (run_id, previous_id, broke, lost, gone) VALUES ($1, $2, $3, $4, $5)
+    sql("INSERT INTO run_steps (run_id, previous_id, broke, lost, gone, variant_id) VALUES ($1, $2, $3, $4, $5, $6)
          ON CONFLICT (run_id) DO UPDATE
          SET previous_id = excluded.previous_id, broke = excluded.broke, lost = excluded.lost, gone = excluded.gone")
     .bind(step.run)
@@ -48,6 +51,7 @@ pub async fn save(db: &mut Connection, step: &Step) -> Result<()> {
     .bind(broke)
     .bind(lost)
     .bind(gone)
+    .bind(variant)
     .execute(db)
     .await
 }
@@ -61,30 +65,62 @@ pub async fn following(db: &mut Connection, run: RunId) -> Result<Vec<RunId>> {
     sql("SELECT run_id FROM run_steps WHERE previous_id = $1").bind(run).all(db).await
 }
 
+/// The tests that any run of the variant has lost, on whichever branch.
+pub async fn ever_lost(db: &mut Connection, variant: VariantId) -> Result<RoaringBitmap> {
+    let losses =
+        sql("SELECT * FROM run_steps WHERE variant_id = $1 AND lost IS NOT NULL").bind(variant).all::<Step>(db);
+    Ok(losses.await?.into_iter().map(|step| step.lost).union())
+}
+
 #[derive(Clone, Copy)]
 pub enum Kind {
     Breaks,
-    Losses,
     /// Those in which a test stopped executing for any reason.
     Stops,
 }
 
-/// The steps of one kind that lead to a run, newest first.
-pub async fn trail(db: &mut Connection, to: RunId, kind: Kind) -> Result<Vec<Step>> {
-    sql("WITH RECURSIVE trail AS (
-             SELECT run_steps.*, 0 AS depth FROM run_steps WHERE run_id = $1
-             UNION ALL
-             SELECT run_steps.*, depth + 1 FROM trail JOIN run_steps ON run_steps.run_id = trail.previous_id WHERE depth < $2
-         )
-         SELECT * FROM trail WHERE")
-    .push_text(match kind {
-        Kind::Breaks => "broke IS NOT NULL",
-        Kind::Losses => "lost IS NOT NULL",
-        Kind::Stops => "lost IS NOT NULL OR gone IS NOT NULL",
-    })
-    .push_text("ORDER BY depth")
-    .bind(to)
-    .bind(REACH)
-    .all(db)
-    .await
+/// The steps that lead to a run, newest first, read only as far as they are asked for.
+pub struct Trail {
+    kind: Kind,
+    ahead: std::vec::IntoIter<Step>,
+    resume: Option<RunId>,
+    walked: u32,
+}
+
+impl Trail {
+    /// It gives every step of the kind, and a few others.
+    pub fn to(run: RunId, kind: Kind) -> Self {
+        Self { kind, ahead: Vec::new().into_iter(), resume: Some(run), walked: 0 }
+    }
+
+    pub async fn next(&mut self, db: &mut Connection) -> Result<Option<Step>> {
+        if let Some(start) = self.resume.take_if(|_| self.ahead.len() == 0 && self.walked < REACH) {
+            let length = self.walked.max(FIRST_STRETCH);
+            let steps = self.stretch(db, start, length).await?;
+            self.resume = steps.last().and_then(|last| last.previous);
+            self.walked += length;
+            self.ahead = steps.into_iter();
+        }
+        Ok(self.ahead.next())
+    }
+
+    /// The last step is there whatever its kind, to say where the next stretch starts.
+    async fn stretch(&self, db: &mut Connection, start: RunId, length: u32) -> Result<Vec<Step>> {
+        sql("WITH RECURSIVE trail AS (
+                 SELECT run_steps.*, 1 AS depth FROM run_steps WHERE run_id = $1
+                 UNION ALL
+                 SELECT run_steps.*, depth + 1 FROM trail JOIN run_steps ON run_steps.run_id = trail.previous_id
+                 WHERE depth < $2
+             )
+             SELECT * FROM trail WHERE depth = $2 OR previous_id IS NULL OR")
+        .push_text(match self.kind {
+            Kind::Breaks => "broke IS NOT NULL",
+            Kind::Stops => "lost IS NOT NULL OR gone IS NOT NULL",
+        })
+        .push_text("ORDER BY depth")
+        .bind(start)
+        .bind(length)
+        .all(db)
+        .await
+    }
 }

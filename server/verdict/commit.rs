@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use futures_util::{StreamExt, TryStreamExt};
 use gfxboard::gate::{Case, Judged, LiveJob, Patience, Target, Touched};
 use gfxboard::judge::FindingKind;
 use gfxboard::model::{CommitId, JobState, Purpose, Scope, Variant};
@@ -19,6 +20,8 @@ use crate::store::{Connection, commits, jobs};
 const MOST_RUNS: u32 = 2000;
 /// As many as one check can have annotations.
 const FINDINGS_SHOWN: u32 = 50;
+/// One is weighed while the database reads the history of the next.
+const JUDGED_AT_ONCE: usize = 3;
 /// How many earlier commits show what usually runs.
 const PRECEDENTS: usize = 3;
 
@@ -45,10 +48,10 @@ pub async fn case(app: &App, project: &Project, commit: CommitId) -> Result<Case
     let is_waiting =
         own.iter().map(|run| run.context.ran_at).max().is_none_or(|latest| now < latest + app.github.deadline);
     let expected = usual(&mut db, project, own.first(), &commit).await?;
-    let mut runs = Vec::new();
-    for run in own {
-        runs.push(judged(app, &mut db, project, run, None).await?);
-    }
+    drop(db);
+    let judge = async |run| judged(app, &mut app.store.read().await?, project, run, None, Findings::Blocking).await;
+    let judging: Vec<_> = own.into_iter().map(judge).collect();
+    let runs = futures_util::stream::iter(judging).buffered(JUDGED_AT_ONCE).try_collect().await?;
     let jobs = live
         .into_iter()
         .map(|job| LiveJob { is_running: job.state == JobState::Running, target: Target::from(&job.spec) });
@@ -98,6 +101,13 @@ async fn usual(
         .collect())
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Findings {
+    Blocking,
+    /// Finding out since when old failures have failed can take longer than the verdict.
+    ExcusedToo,
+}
+
 /// A run with its verdict and its first findings of each sort.
 pub async fn judged(
     app: &App,
@@ -105,13 +115,14 @@ pub async fn judged(
     project: &Project,
     run: Run,
     asked: Option<Variant>,
+    wanted: Findings,
 ) -> Result<Judged> {
     let lacks_shards = !run.summary.complete && evidence::lacks_shards(db, run.id).await?;
     let judgement = super::judge(app, db, project, run).await?;
     let verdict = judgement.summary();
     // Findings come in the order of their kinds, so these are where failures, losses and excuses begin.
     let [failures, losses] = [FindingKind::NewFailure, FindingKind::LostCoverage].map(|kind| verdict.counts[&kind]);
-    let total = verdict.counts.values().sum();
+    let total = if wanted == Findings::Blocking { failures + losses } else { verdict.counts.values().sum() };
     let mut findings = Vec::new();
     for (start, end) in [(0, failures), (failures, failures + losses), (failures + losses, total)] {
         if start < end {

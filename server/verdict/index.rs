@@ -112,5 +112,10 @@ async fn link(
     let mut changes = block_in_place(|| Changes::between(old, new, names));
     let (lost, gone) = (changes.take(Change::LostCoverage), changes.take(Change::Gone));
     let previous = previous.map(|previous| previous.id);
-    Ok(steps::save(db, &Step { run: run.id, previous, broke: new.failing() - old.failing(), lost, gone }).await?)
+    Ok(steps::save(
+        db,
+        run.filing.variant,
+        &Step { run: run.id, previous, broke: new.failing() - old.failing(), lost, gone },
+    )
+    .await?)
 }

@@ -1,12 +1,12 @@
 //! Since when tests have failed or not executed, from the index of changes.
 
 use gfxboard::model::{Names, OutcomeSets, RunId};
-use roaring::{MultiOps, RoaringBitmap};
+use roaring::RoaringBitmap;
 
 use crate::error::Result;
 use crate::store::lineage::{self, Fit};
 use crate::store::runs::{self, Place, Run};
-use crate::store::steps::{self, Kind};
+use crate::store::steps::{self, Kind, Trail};
 use crate::store::{Connection, acceptances};
 
 /// Tests that began to fail in one run, and have failed ever since.
@@ -16,19 +16,22 @@ pub struct Break {
     pub tests: RoaringBitmap,
 }
 
+impl Break {
+    /// The last good run, if any, and the first bad one.
+    pub fn ends(&self) -> impl Iterator<Item = RunId> + use<> {
+        self.previous.into_iter().chain([self.run])
+    }
+}
+
 /// Sorts tests that fail in a complete branch run by when they began to, newest first.
 pub async fn breaks(db: &mut Connection, as_of: RunId, mut tests: RoaringBitmap) -> Result<Vec<Break>> {
-    let mut breaks = Vec::new();
-    if !tests.is_empty() {
-        for step in steps::trail(db, as_of, Kind::Breaks).await? {
-            let began = step.broke & &tests;
-            tests -= &began;
-            breaks.extend((!began.is_empty()).then_some(Break {
-                run: step.run,
-                previous: step.previous,
-                tests: began,
-            }));
-        }
+    let (mut breaks, mut trail) = (Vec::new(), Trail::to(as_of, Kind::Breaks));
+    while !tests.is_empty()
+        && let Some(step) = trail.next(db).await?
+    {
+        let began = step.broke & &tests;
+        tests -= &began;
+        breaks.extend((!began.is_empty()).then_some(Break { run: step.run, previous: step.previous, tests: began }));
     }
     Ok(breaks)
 }
@@ -47,19 +50,19 @@ pub async fn losses(
     names: Names<'_>,
     until: i64,
 ) -> Result<Vec<Loss>> {
-    let ever_lost: RoaringBitmap =
-        steps::trail(db, baseline.id, Kind::Losses).await?.into_iter().map(|step| step.lost).union();
-    let mut absent = ever_lost - sets.executed();
-    if absent.is_empty() {
-        return Ok(Vec::new());
-    }
+    let mut absent = steps::ever_lost(db, baseline.filing.variant).await? - sets.executed();
     // A test that came back and later went harmlessly is no loss: its latest stop decides.
-    let mut stops = steps::trail(db, baseline.id, Kind::Stops).await?;
-    for step in &mut stops {
+    let (mut stops, mut trail) = (Vec::new(), Trail::to(baseline.id, Kind::Stops));
+    while !absent.is_empty()
+        && let Some(mut step) = trail.next(db).await?
+    {
         step.lost &= &absent;
         absent -= &step.lost | &step.gone;
+        stops.extend((!step.lost.is_empty()).then_some(step));
     }
-    stops.retain(|step| !step.lost.is_empty());
+    if stops.is_empty() {
+        return Ok(Vec::new());
+    }
 
     let mut losers = runs::many(db, &stops.iter().map(|step| step.run).collect::<Vec<_>>()).await?;
     let accepted = acceptances::branch_losses(db, baseline).await?;

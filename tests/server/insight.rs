@@ -8,6 +8,8 @@ use crate::harness::{Answer, Board, PROJECT, commit, letters};
 on_both_databases!(
     a_failure_shows_its_spread_and_its_onset,
     a_failure_that_keeps_to_one_node_says_so,
+    a_steady_test_is_not_given_anothers_flakiness,
+    old_failures_and_losses_are_traced_through_a_long_history,
     gaps_and_skips_show_what_goes_untested,
     a_lasting_slowdown_is_listed,
     one_cause_is_one_item_for_those_who_may_see_it,
@@ -47,6 +49,26 @@ async fn a_failure_that_keeps_to_one_node_says_so(board: Board) {
     }
     let blamed = json!({"key": "node", "value": "n0", "failures": 5, "runs_with": 5, "runs_without": 10});
     assert_eq!(items(&board, "failures").await[0]["only_on"], blamed);
+}
+
+async fn a_steady_test_is_not_given_anothers_flakiness(board: Board) {
+    board.push(1, "~~.", "").await;
+    for (test, flaky) in [("t1", json!(["t1"])), ("t2", json!([]))] {
+        let listed = items(&board, &format!("flaky?test={test}")).await;
+        assert_eq!(listed.iter().map(|item| item["test"].clone()).collect::<Value>(), flaky);
+    }
+}
+
+async fn old_failures_and_losses_are_traced_through_a_long_history(board: Board) {
+    let letter = |number, from, letter| if number < from { '.' } else { letter };
+    for number in 1..=70 {
+        let tests = [letter(number, 2, 'F'), letter(number, 38, 'F'), letter(number, 39, 'F'), letter(number, 3, 's')];
+        board.push(number, &String::from_iter(tests), "").await;
+    }
+    let failures = items(&board, "failures").await;
+    let began: Value = failures.iter().map(|failure| failure["first_bad"]["commit"].clone()).collect();
+    assert_eq!(began, json!([commit(2), commit(38), commit(39)]));
+    assert_eq!(items(&board, "gaps").await[0]["lost"]["names"], json!(["t3"]));
 }
 
 async fn gaps_and_skips_show_what_goes_untested(board: Board) {

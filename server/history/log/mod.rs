@@ -14,6 +14,7 @@ use gfxboard::model::test_name;
 use regex::bytes::Regex;
 use scan::Sighting;
 use schemars::JsonSchema;
+use tokio::sync::Semaphore;
 use tokio_util::io::SyncIoBridge;
 
 use super::{results, runs};
@@ -28,6 +29,9 @@ const MOST_BYTES: u64 = 1 << 30;
 const BLOCK_BYTES: usize = 256 << 10;
 /// Fewer cannot be a compressed file, and `niffler` refuses them.
 const SHORTEST_PACKED: usize = 5;
+
+/// Each holds a thread that waits for another, so a crowd of them could take every thread there is.
+static READING: Semaphore = Semaphore::const_new(4);
 
 const FAILED: &str = r"(?-u:\b)(?:FAIL|FAILED|UNRESOLVED|XPASS|KPASS|TIMEOUT|ERROR)(?-u:\b)";
 static ANY_FAILURE: LazyLock<Regex> = LazyLock::new(|| {
@@ -124,8 +128,10 @@ async fn read<T: Send + 'static>(
     file: &File,
     reader: impl FnOnce(&mut dyn BufRead) -> io::Result<T> + Send + 'static,
 ) -> Result<T> {
+    let turn = READING.acquire().await.context("the queue for logs has closed")?;
     let content = SyncIoBridge::new(Box::pin(runs::open_file(store, run, file.id).await?));
     let task = tokio::task::spawn_blocking(move || {
+        let _turn = turn;
         let mut content = BufReader::with_capacity(BLOCK_BYTES, content);
         if content.fill_buf()?.len() < SHORTEST_PACKED {
             return reader(&mut content);

@@ -172,7 +172,7 @@ async fn a_full_disk_refuses_uploads_until_there_is_room(mut board: Board) {
         }
         answer.assert_problem(503, "disk is full");
         assert_eq!(board.runs().await, std::slice::from_ref(&first));
-        ballast.set_len(ballast.metadata().unwrap().len() - if refusals < 1 { 280 << 10 } else { 8 << 10 }).unwrap();
+        ballast.set_len(ballast.metadata().unwrap().len() - 4096).unwrap();
         refusals += 1;
     };
     assert!(refusals > 1);
