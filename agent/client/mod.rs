@@ -7,7 +7,7 @@ mod oidc;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use backon::{ExponentialBuilder, Retryable};
 pub use error::CallError;
 pub use fleet::Pauses;
@@ -49,21 +49,29 @@ pub struct Client {
 
 impl Client {
     pub fn new(connection: &Connection) -> Result<Self> {
+        let client = Self::for_reading(connection)?;
+        ensure!(
+            token().is_some() || client.actions.is_some(),
+            "no token is given; set GFXBOARD_TOKEN to one from `gfxboard-server token create`, \
+             or in GitHub Actions give the job the permission `id-token: write`"
+        );
+        Ok(client)
+    }
+
+    /// A public project can be read with no token.
+    pub fn for_reading(connection: &Connection) -> Result<Self> {
         let url = connection.url.as_deref().filter(|url| !url.is_empty());
         let server: WebLink = url.context("no server is given; set GFXBOARD_URL to its address")?.trim().parse()?;
         let (mut headers, mut actions) = (HeaderMap::new(), None);
         headers.insert(api::PROTOCOL_HEADER, api::PROTOCOL.into());
-        if let Some(token) = std::env::var("GFXBOARD_TOKEN").ok().filter(|token| !token.trim().is_empty()) {
+        if let Some(token) = token() {
             let authorization = HeaderValue::from_str(&format!("Bearer {}", token.trim()));
             let mut authorization =
                 authorization.context("GFXBOARD_TOKEN holds more than a token; set it to the token alone")?;
             authorization.set_sensitive(true);
             headers.insert(header::AUTHORIZATION, authorization);
         } else {
-            actions = Some(oidc::Actions::offered().context(
-                "no token is given; set GFXBOARD_TOKEN to one from `gfxboard-server token create`, \
-                 or in GitHub Actions give the job the permission `id-token: write`",
-            )?);
+            actions = oidc::Actions::offered();
         }
         let mut http = builder(&server).default_headers(headers);
         if let Some(file) = &connection.ca_file {
@@ -128,6 +136,10 @@ impl Client {
             .notify(|error, pause| eprintln!("{error}; trying again in {:.1} s", pause.as_secs_f32()))
             .await
     }
+}
+
+fn token() -> Option<String> {
+    std::env::var("GFXBOARD_TOKEN").ok().filter(|token| !token.trim().is_empty())
 }
 
 fn authorities(file: &Path) -> Result<Vec<Certificate>> {

@@ -42,7 +42,7 @@ struct Question {
 
 pub async fn run(Arguments { question, project, json, connection }: Arguments) -> Result<ExitCode> {
     let path = format!("history?{}", serde_html_form::to_string(&question)?);
-    let history: Page<HistoryItem> = Client::new(&connection)?.ask(&project, &path).await?;
+    let history: Page<HistoryItem> = Client::for_reading(&connection)?.ask(&project, &path).await?;
     if json {
         summary::print_value(&history)?;
     } else {

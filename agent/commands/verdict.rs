@@ -41,7 +41,7 @@ pub struct Arguments {
 }
 
 pub async fn run(Arguments { commit, project, wait, json, connection }: Arguments) -> Result<ExitCode> {
-    let client = Client::new(&connection)?;
+    let client = Client::for_reading(&connection)?;
     let path = format!("commits/{}/verdict", provenance::resolve(&commit, Path::new(".")).await?);
     let deadline = Instant::now() + wait.map_or(Duration::ZERO, Limit::duration);
     let (mut pause, mut said) = (FIRST_PAUSE, String::new());

@@ -3,7 +3,7 @@
 use std::io::{BufRead, BufReader};
 use std::process::Stdio;
 
-use crate::harness::{Board, PROJECT, commit, succeed};
+use crate::harness::{Board, Engine, PROJECT, commit, fail, succeed};
 
 on_both_databases!(a_tests_history_is_printed, a_commits_verdict_is_waited_for, answers_match_the_openapi_document);
 
@@ -73,4 +73,14 @@ async fn answers_match_the_openapi_document(board: Board) {
         }
     }
     assert!(checked >= 25, "only {checked} answers were checked");
+}
+
+#[tokio::test]
+async fn only_a_public_project_is_asked_with_no_token() {
+    let board = Board::start(Engine::Sqlite).await;
+    board.push(1, ".", "").await;
+    let mut history = board.agent(&["history", "--project", PROJECT, "--suite=gdb", "t0"]);
+    assert!(fail(history.env_remove("GFXBOARD_TOKEN")).contains("GFXBOARD_TOKEN"));
+    board.admin(&["project", "set", PROJECT, "--public", "true"]);
+    assert!(succeed(&mut history).contains("pass"));
 }
