@@ -4,9 +4,11 @@ import http.client
 import json
 import os
 import re
+import sqlite3
 import subprocess
 import time
 import uuid
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode
@@ -118,8 +120,9 @@ class Board:
         return int(re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{self.process.pid}/status").read_text())[0]) / 1024
 
     def database_bytes(self) -> int:
-        """Stop the server first, so that SQLite's log has been folded into its file."""
+        """Tables and indexes, without either database's write-ahead log."""
         if self.database:
             tables = "SELECT sum(pg_total_relation_size(relid)) FROM pg_stat_user_tables"
             return int(psql(self.database, tables))
-        return sum(file.stat().st_size for file in self.data.glob("gfxboard.sqlite*"))
+        with closing(sqlite3.connect(self.data / "gfxboard.sqlite")) as db:
+            return int(db.execute("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size").fetchone()[0])

@@ -80,10 +80,7 @@ class Gfxboard(Contender):
         return self.board.client.get(f"/api/v1/runs/{run}/results?outcome=fail&limit={PAGE}")
 
     def size(self) -> int:
-        self.board.stop()
-        size = self.board.database_bytes() - self.board.empty_bytes
-        self.board.start()
-        return size
+        return self.board.database_bytes() - self.board.empty_bytes
 
     def reopen(self) -> None:
         self.board.stop()
