@@ -125,4 +125,6 @@ class Board:
             tables = "SELECT sum(pg_total_relation_size(relid)) FROM pg_stat_user_tables"
             return int(psql(self.database, tables))
         with closing(sqlite3.connect(self.data / "gfxboard.sqlite")) as db:
-            return int(db.execute("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size").fetchone()[0])
+            return int(
+                db.execute("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size").fetchone()[0]
+            )
