@@ -17,7 +17,7 @@ async fn an_agent_trusts_a_private_ca_only_when_told_to() {
     fs::write(file("report.json"), letters(".")).unwrap();
     board.restart_with(&["--tls-cert", &certificate, "--tls-key", &key]);
 
-    let history = || board.agent(&["history", "--project", PROJECT, "--suite=s", "t0"]);
+    let history = || board.agent(&["history", "--project", PROJECT, "--suite=s", "--upload-retries=0", "t0"]);
     assert!(fail(&mut history()).contains("GFXBOARD_CA_FILE"));
     let mut upload = board.agent(&["upload", "--project", PROJECT, "--suite=s", "--arch=cpu", "--branch=main"]);
     let said = succeed(upload.args(["--commit", &commit(1), "--ca-file=ca.pem", "report.json"]));
