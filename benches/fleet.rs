@@ -71,6 +71,7 @@ async fn start_server(folder: &Path) -> Result<(Child, Api)> {
     fs::write(folder.join("suites/bench.toml"), SUITE)?;
     let command = |words: &str| {
         let mut command = Command::new(env!("CARGO_BIN_EXE_gfxboard-server"));
+        command.env("GFXBOARD_LOG", "warn");
         command.current_dir(folder).args(words.split(' ')).args(["--data", "data"]).kill_on_drop(true);
         command
     };
