@@ -95,7 +95,7 @@ impl Trail {
 
     pub async fn next(&mut self, db: &mut Connection) -> Result<Option<Step>> {
         if let Some(start) = self.resume.take_if(|_| self.ahead.len() == 0 && self.walked < REACH) {
-            let length = self.walked.max(FIRST_STRETCH);
+            let length = self.walked.max(FIRST_STRETCH).min(REACH - self.walked);
             let steps = self.stretch(db, start, length).await?;
             self.resume = steps.last().and_then(|last| last.previous);
             self.walked += length;
