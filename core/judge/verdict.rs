@@ -218,8 +218,10 @@ impl Case<'_> {
     }
 
     fn acceptance(&self, subject: Subject, reason: Reason) -> Option<usize> {
+        if self.acceptances.is_empty() {
+            return None;
+        }
         let name = match subject {
-            _ if self.acceptances.is_empty() => return None,
             Subject::Build => return None,
             Subject::Fault(index) => &self.run.summary.facts.faults[index].name,
             Subject::Test(test) => self.names.name(test),

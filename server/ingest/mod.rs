@@ -80,14 +80,16 @@ async fn store(app: &App, upload: &Arc<Upload>) -> Result<Accepted> {
     let report = block_in_place(|| read(&upload.files, upload.query.exit_code, renaming));
     let archived = archiving.await.context("archiving panicked")?;
 
-    let mut in_doubt = false;
-    let accepted = async {
-        let accepted = record::record(&app.store, upload, report?, rules, &archived?).await;
-        // A lost connection may hide a commit that went through, and its run would need the files.
-        in_doubt = matches!(&accepted, Err(Error::Internal(cause)) if Outage::behind(cause) != Some(Outage::DiskFull));
-        accepted
+    let (accepted, in_doubt) = match report.and_then(|report| Ok((report, archived?))) {
+        Ok((report, archived)) => {
+            let accepted = record::record(&app.store, upload, report, rules, &archived).await;
+            // A lost connection may hide a commit that went through, and its run would need the files.
+            let in_doubt =
+                matches!(&accepted, Err(Error::Internal(cause)) if Outage::behind(cause) != Some(Outage::DiskFull));
+            (accepted, in_doubt)
+        }
+        Err(error) => (Err(error), false),
     };
-    let accepted = accepted.await;
     if !in_doubt
         && !matches!(accepted, Ok(Accepted::Stored(_)))
         && let Err(error) = app.store.objects.delete(upload.files.iter().map(|file| &file.object)).await
