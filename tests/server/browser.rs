@@ -55,6 +55,25 @@ async fn a_maintainer_goes_from_a_red_cell_to_its_log_and_files_a_known_issue() 
 }
 
 #[tokio::test]
+async fn an_admin_withdraws_a_run_and_finds_that_in_the_audit_log() {
+    let board = Board::start(Engine::Sqlite).await;
+    board.push(1, "F", "").await;
+    let browser = Browser::start(&board).await;
+    browser.sign_in(&board.token).await;
+    browser.visit("/runs/1").await;
+    browser.click("details:has([action$='/withdraw']) > summary").await;
+    browser.audit().await;
+    browser.click("[action$='/withdraw'] button").await;
+    crate::harness::eventually(async || board.runs().await.is_empty().then_some(())).await;
+
+    for page in ["/audit", &format!("/p/{PROJECT}/audit")] {
+        browser.visit(page).await;
+        browser.sees("main", "withdraw run").await;
+        browser.audit().await;
+    }
+}
+
+#[tokio::test]
 async fn a_job_is_watched_live_until_the_server_is_lost() {
     let mut board = Board::start(Engine::Sqlite).await;
     let mailbox = board.scratch().join("mailbox");
