@@ -226,15 +226,6 @@ impl Launch {
     }
 }
 
-/// The variables that set a program's clock off by so many seconds.
-pub fn clock_off_by(seconds: i64) -> Vec<(String, String)> {
-    let library = succeed(Command::new("faketime").args(["-m", "now", "printenv", "LD_PRELOAD"]));
-    let offset = format!("{seconds:+}");
-    let variables =
-        [("LD_PRELOAD", &*library), ("FAKETIME", &offset), ("DONT_FAKE_MONOTONIC", "1"), ("NO_FAKE_STAT", "1")];
-    variables.map(|(name, value)| (name.to_owned(), value.to_owned())).into()
-}
-
 /// Returns its URL.
 pub async fn create_database() -> String {
     let cluster = std::env::var("GFXBOARD_TEST_POSTGRES")

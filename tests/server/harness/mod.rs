@@ -3,6 +3,7 @@
 mod answer;
 mod board;
 mod browser;
+mod clock;
 mod daemon;
 mod git;
 #[expect(clippy::disallowed_methods, reason = "its routes are GitHub's, and not ours")]
@@ -14,8 +15,9 @@ mod requests;
 mod wait;
 
 pub use answer::Answer;
-pub use board::{Board, Engine, Launch, PROJECT, clock_off_by, create_database, fail, succeed};
+pub use board::{Board, Engine, Launch, PROJECT, create_database, fail, succeed};
 pub use browser::Browser;
+pub use clock::clock_off_by;
 pub use daemon::Daemon;
 pub use git::Repository;
 pub use gpus::{FakeGpus, write_script};

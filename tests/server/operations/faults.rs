@@ -185,9 +185,11 @@ async fn a_nodes_wrong_clock_changes_no_lease_and_no_date() {
     let mut board = Board::start(Engine::Sqlite).await;
     let origin = prepare(&mut board, &[("s", script_suite("", "sleep 3"))], &["--lease=2s"]);
     for (name, days) in [("ahead", 400), ("behind", -400)] {
-        let _daemon =
+        let daemon =
             Daemon::start_with(&board, name, |daemon| daemon.args(["--name", name]).envs(clock_off_by(days * DAY)))
                 .await;
+        let its_time: Timestamp = daemon.log().split(' ').next().unwrap().parse().unwrap();
+        assert!((its_time.duration_since(Timestamp::now()).as_secs() - days * DAY).abs() < DAY, "{its_time}");
         origin.commit("version", name);
         let queued_at = Timestamp::now() - Duration::from_secs(1);
         let run = board.run_of(&queue(&board, json!({})).await, "passed").await;
