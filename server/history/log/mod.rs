@@ -73,10 +73,8 @@ pub async fn window(store: &Store, run: &Run, query: &Query) -> Result<Window> {
         return Err(Error::NotFound(format!("run {} has no such file; its page lists those that are kept", run.id)));
     };
 
-    let (mut found, mut before) = (query.line, query.before);
-    if query.end {
-        before = Some(read(store, run, &files[shown], scan::count_lines).await? + 1);
-    } else if found.or(before).is_none() {
+    let (mut found, before) = (query.line, if query.end { Some(scan::END) } else { query.before });
+    if found.or(before).is_none() {
         let (patterns, after) = (patterns(query)?, query.after);
         let mut best: Option<Sighting> = None;
         for index in candidates {
@@ -99,8 +97,7 @@ pub async fn window(store: &Store, run: &Run, query: &Query) -> Result<Window> {
 
 /// At most that many of the last lines of a log that is in memory.
 pub fn tail(log: &[u8], most: usize) -> Vec<LogLine> {
-    let excerpt = scan::count_lines(&mut &*log).and_then(|count| scan::up_to(&mut &*log, count + 1));
-    let mut lines = excerpt.unwrap_or_default().lines;
+    let mut lines = scan::up_to(&mut &*log, scan::END).unwrap_or_default().lines;
     lines.split_off(lines.len().saturating_sub(most))
 }
 

@@ -8,6 +8,8 @@ use regex::bytes::Regex;
 
 use super::colour::{self, MOST_LINE_BYTES};
 
+/// Beyond any line.
+pub const END: u64 = u64::MAX;
 const MOST_LINES: u64 = 400;
 /// Escaping can make text five times longer, and a page must stay small even then.
 const MOST_EXCERPT_BYTES: usize = 44 << 10;
@@ -43,10 +45,6 @@ fn skip(log: &mut dyn BufRead, lines: u64) -> io::Result<u64> {
         log.consume(length);
     }
     Ok(ended)
-}
-
-pub fn count_lines(log: &mut dyn BufRead) -> io::Result<u64> {
-    skip(log, u64::MAX)
 }
 
 /// The first match, after the given line, of the earliest pattern that has any.
@@ -95,16 +93,21 @@ pub fn around(log: &mut dyn BufRead, found: Option<u64>) -> io::Result<Excerpt> 
     Ok(excerpt)
 }
 
-/// The lines that come just before one.
+/// The lines that come just before one, or before the [`END`].
 pub fn up_to(log: &mut dyn BufRead, before: u64) -> io::Result<Excerpt> {
-    let first = skip(log, before.saturating_sub(MOST_LINES + 1))? + 1;
-    let (mut kept, mut bytes) = (VecDeque::new(), 0);
-    for number in first..before {
-        let Some(line) = next_line(log)? else { break };
-        bytes += line.len();
-        kept.push_back((number, line));
-        while bytes > MOST_EXCERPT_BYTES {
-            bytes -= kept.pop_front().map_or(bytes, |(_, line)| line.len());
+    let (mut kept, mut bytes, mut next) = (VecDeque::new(), 0, 1);
+    while next < before && !log.fill_buf()?.is_empty() {
+        // The log may end after any block, but only that block's last lines could then be shown.
+        let at_hand = newlines(log.fill_buf()?).clamp(1, before - next);
+        let first = next + skip(log, at_hand.saturating_sub(MOST_LINES))?;
+        next += at_hand;
+        for number in first..next {
+            let line = next_line(log)?.unwrap_or_default();
+            bytes += line.len();
+            kept.push_back((number, line));
+            while bytes > MOST_EXCERPT_BYTES || kept.len() as u64 > MOST_LINES {
+                bytes -= kept.pop_front().map_or(bytes, |(_, line)| line.len());
+            }
         }
     }
     let lines = kept.iter().map(|(number, line)| colour::line(*number, line)).collect();
@@ -119,7 +122,7 @@ mod tests {
 
     /// Lines that say their own numbers, padded to any length, behind a buffer of any size.
     fn random_log(random: &mut fastrand::Rng) -> (u64, impl Fn() -> Box<dyn BufRead> + use<>) {
-        let (count, longest, capacity) = (random.u64(1..700), random.usize(1..3000), random.usize(7..9000));
+        let (count, longest, capacity) = (random.u64(1..1500), 1 << random.u8(..12), 7 << random.u8(..14));
         let lines: Vec<_> =
             (1..=count).map(|line| format!("<{line}>{}", "x".repeat(random.usize(..longest)))).collect();
         let text = lines.join("\n") + if random.bool() { "\n" } else { "" };
@@ -132,7 +135,8 @@ mod tests {
         for _ in 0..30 {
             let (count, open) = random_log(&mut random);
             let line = random.u64(1..=count);
-            assert_eq!(count_lines(&mut open()).unwrap(), count);
+            let end = up_to(&mut open(), END).unwrap();
+            assert_eq!(end.lines.last().unwrap().number, count);
             let patterns =
                 ["absent".to_owned(), format!("<{line}>"), "<".to_owned()].map(|text| Regex::new(&text).unwrap());
             assert_eq!(find(&mut open(), &patterns, 0).unwrap(), Some(Sighting { rank: 1, line }));
@@ -140,7 +144,10 @@ mod tests {
 
             let (about, until) = (around(&mut open(), Some(line)).unwrap(), up_to(&mut open(), line + 1).unwrap());
             assert_eq!((about.found, until.lines.last().unwrap().number), (Some(line), line));
-            for Excerpt { lines, next_line, .. } in [about, until] {
+            for Excerpt { lines, next_line, .. } in [about, until, end] {
+                assert!(
+                    lines.len() as u64 <= MOST_LINES && lines.windows(2).all(|two| two[0].number + 1 == two[1].number)
+                );
                 assert!(lines.iter().all(|line| line.spans[0].text.starts_with(&format!("<{}>", line.number))));
                 assert_eq!(next_line, Some(lines.last().unwrap().number + 1).filter(|&next| next <= count));
             }
