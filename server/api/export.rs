@@ -1,5 +1,6 @@
 //! Whole lists as CSV or JSON Lines, streamed a page at a time.
 
+use std::fmt::{Display, Write};
 use std::sync::Arc;
 
 use axum::body::Body;
@@ -40,59 +41,72 @@ type InFormat = Path<(String, Format)>;
 /// What can be a row of a spreadsheet.
 trait Record: Serialize {
     const COLUMNS: &str;
-    fn cells(&self) -> Vec<String>;
+    fn fill(&self, row: &mut Row);
 }
 
-fn text(value: Option<impl ToString>) -> String {
-    value.map(|value| value.to_string()).unwrap_or_default()
+#[derive(Default)]
+struct Row {
+    cells: csv::ByteRecord,
+    text: String,
 }
 
-fn status(status: Status) -> [String; 2] {
-    [status.outcome().to_string(), text(status.failure_kind())]
-}
+impl Row {
+    fn cell(&mut self, value: impl Display) -> &mut Self {
+        self.text.clear();
+        write!(self.text, "{value}").expect("a String takes every write");
+        // A spreadsheet would run a cell that starts like a formula.
+        if self.text.trim_start().starts_with(['=', '+', '-', '@']) {
+            self.text.insert(0, '\'');
+        }
+        self.cells.push_field(self.text.as_bytes());
+        self
+    }
 
-fn variant(Variant { arch, tags }: &Variant) -> [String; 2] {
-    [arch.to_string(), tags.iter().map(|(key, value)| format!("{key}:{value}")).collect::<Vec<_>>().join(" ")]
+    fn optional(&mut self, value: Option<impl Display>) -> &mut Self {
+        match value {
+            Some(value) => self.cell(value),
+            None => self.cell(""),
+        }
+    }
+
+    fn status(&mut self, status: Status) -> &mut Self {
+        self.cell(status.outcome()).optional(status.failure_kind())
+    }
+
+    fn variant(&mut self, Variant { arch, tags }: &Variant) -> &mut Self {
+        self.cell(arch).cell(tags.iter().map(|(key, value)| format!("{key}:{value}")).collect::<Vec<_>>().join(" "))
+    }
 }
 
 impl Record for ResultItem {
     const COLUMNS: &str = "test,group,outcome,kind,duration_ms,message";
 
-    fn cells(&self) -> Vec<String> {
-        let rest = [text(self.duration_ms), self.detail.message.clone()];
-        [[self.test.clone(), self.group.clone()], status(self.status), rest].concat()
+    fn fill(&self, row: &mut Row) {
+        row.cell(&self.test).cell(&self.group).status(self.status);
+        row.optional(self.duration_ms).cell(&self.detail.message);
     }
 }
 
 impl Record for HistoryItem {
     const COLUMNS: &str = "run,commit,ran_at,arch,tags,outcome,kind";
 
-    fn cells(&self) -> Vec<String> {
-        let run = [self.run.to_string(), self.commit.to_string(), self.ran_at.to_string()];
-        [&run[..], &variant(&self.variant), &status(self.status)].concat()
+    fn fill(&self, row: &mut Row) {
+        row.cell(self.run).cell(&self.commit).cell(self.ran_at).variant(&self.variant).status(self.status);
     }
 }
 
 impl Record for Run {
     const COLUMNS: &str = "id,suite,arch,tags,commit,purpose,branch,pr,ran_at,state,complete,simulated,pass,fail,flaky,xfail,skip,not_run";
 
-    fn cells(&self) -> Vec<String> {
+    fn fill(&self, row: &mut Row) {
         let (run, summary, counts) = (&self.context, &self.summary, self.summary.counts);
-        [
-            &[self.id.to_string(), run.suite.to_string()][..],
-            &variant(&run.variant),
-            &[run.commit.to_string(), run.purpose.to_string(), text(run.branch.as_ref()), text(run.pr)],
-            &[run.ran_at.to_string(), summary.state.to_string()],
-            &[summary.complete, self.simulated].map(|fact| fact.to_string()),
-            &[counts.pass, counts.fail, counts.flaky, counts.xfail, counts.skip, counts.not_run].map(|n| n.to_string()),
-        ]
-        .concat()
+        row.cell(self.id).cell(&run.suite).variant(&run.variant);
+        row.cell(&run.commit).cell(run.purpose).optional(run.branch.as_ref()).optional(run.pr);
+        row.cell(run.ran_at).cell(summary.state).cell(summary.complete).cell(self.simulated);
+        for count in [counts.pass, counts.fail, counts.flaky, counts.xfail, counts.skip, counts.not_run] {
+            row.cell(count);
+        }
     }
-}
-
-/// A spreadsheet would run a cell that starts like a formula.
-fn inert(cell: String) -> String {
-    if cell.trim_start().starts_with(['=', '+', '-', '@']) { format!("'{cell}") } else { cell }
 }
 
 fn encode(format: Format, records: &[impl Record]) -> anyhow::Result<Vec<u8>> {
@@ -101,7 +115,12 @@ fn encode(format: Format, records: &[impl Record]) -> anyhow::Result<Vec<u8>> {
         Format::Csv => {
             // Quoted throughout, since some spreadsheets split a bare cell at a semicolon or a tab.
             let mut sheet = csv::WriterBuilder::new().quote_style(csv::QuoteStyle::NonNumeric).from_writer(&mut bytes);
-            records.iter().try_for_each(|record| sheet.write_record(record.cells().into_iter().map(inert)))?;
+            let mut row = Row::default();
+            for record in records {
+                row.cells.clear();
+                record.fill(&mut row);
+                sheet.write_byte_record(&row.cells)?;
+            }
             sheet.flush()?;
         }
         Format::Jsonl => {
