@@ -120,15 +120,26 @@ CREATE INDEX runs_project ON runs (project_id, id);
 CREATE INDEX runs_commit ON runs (project_id, commit_id);
 CREATE INDEX runs_of_pull_request ON runs (project_id, pr, id) WHERE pr IS NOT NULL;
 CREATE INDEX runs_suite_history ON runs (suite_id, branch, position, id) WHERE purpose = 'branch';
-CREATE INDEX runs_variant_history ON runs (variant_id, branch, position, id) WHERE purpose = 'branch';
+CREATE INDEX runs_variant_history ON runs (variant_id, branch, position, id, state, revision, conditions)
+    WHERE purpose = 'branch';
 CREATE UNIQUE INDEX runs_shards ON runs (variant_id, commit_id, shard_key) WHERE shard_key IS NOT NULL;
 
--- All of a run's outcomes, as sets of test ids.
+-- The outcomes that one of a variant's runs had, as sets of test ids.
+CREATE TABLE keyframes (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    variant_id BIGINT NOT NULL REFERENCES variants,
+    body BLOB NOT NULL
+);
+CREATE INDEX keyframes_variant ON keyframes (variant_id, id);
+
+-- All of a run's outcomes, as the ids by which each set differs from the keyframe's.
 CREATE TABLE run_outcomes (
     run_id INTEGER PRIMARY KEY REFERENCES runs ON DELETE CASCADE,
+    keyframe_id BIGINT REFERENCES keyframes,    -- NULL stands for empty sets
     body BLOB NOT NULL,
     own_names BLOB              -- names outside the dictionary, to which only branch runs add
 );
+CREATE INDEX run_outcomes_keyframe ON run_outcomes (keyframe_id);
 
 -- Durations and text, in pages by test id, so that showing a few results reads little.
 CREATE TABLE run_pages (

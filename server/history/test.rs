@@ -75,7 +75,7 @@ pub async fn list(store: &Store, project: &Project, query: &Query) -> Result<Sli
     let next = 'search: loop {
         // One run more than fits shows whether there is a next page.
         let batch = if searched == 0 { limit + 1 } else { MOST_ITEMS / 4 };
-        let mut entries =
+        let mut entries: Vec<Entry> =
             lineage::history(db, Line::Suite(trail.suite), &trail.branch, cursor.map(|cursor| cursor.0), batch).await?;
         let resume = entries.last().filter(|_| entries.len() == batch as usize).map(|last| Cursor(last.place));
         searched += entries.len();
@@ -120,7 +120,8 @@ pub async fn timings(store: &Store, project: &Project, like: &Run, test: &str) -
     let branch = like.position.and(like.context.branch.as_ref());
     let mut timings = Vec::new();
     if let Some(trail) = Trail::open(store, db, project, &like.context.suite, test, branch).await? {
-        for entry in lineage::history(db, Line::Variant(like.filing.variant), &trail.branch, None, TIMED_RUNS).await? {
+        let line = Line::Variant(like.filing.variant);
+        for entry in lineage::history::<Entry>(db, line, &trail.branch, None, TIMED_RUNS).await? {
             let duration_ms = pages::durations(db, entry.revision.id, &[trail.test].into()).await?.remove(&trail.test);
             timings.push(Timing { run: entry.revision.id, commit: entry.commit, duration_ms });
         }

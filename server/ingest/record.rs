@@ -11,7 +11,7 @@ use super::ancestry::Placement;
 use super::{Accepted, Archived, Upload, ancestry, shards};
 use crate::error::{Error, Result};
 use crate::store::projects::{Project, ProjectId};
-use crate::store::results::{self, Packed};
+use crate::store::results::{self, Known, Packed};
 use crate::store::runs::{self, Filing, NewRun, Run};
 use crate::store::uploads::{self, Idempotency, NewUpload};
 use crate::store::{self, Connection, Store, projects, sightings, suites};
@@ -77,8 +77,8 @@ async fn write(
         None => None,
     };
 
-    let dictionary = store.dictionaries.current(db, suite).await?;
-    let (summary, packed) = block_in_place(|| pack(&mut report, rules, context, &dictionary))?;
+    let known = results::known(store, db, filing).await?;
+    let (summary, packed) = block_in_place(|| pack(&mut report, rules, context, &known))?;
     let bytes = packed.bytes() + joined.as_ref().map_or(0, |joined| joined.bytes);
     let run = if let Some(earlier) = joined.as_ref().and_then(|joined| joined.run.as_ref()) {
         let environment = shards::common_environment(&earlier.context.environment, &context.environment);
@@ -91,7 +91,7 @@ async fn write(
             NewRun { filing, context, position, bases: &bases, committed_at, shard_key, summary: &summary, bytes };
         runs::insert(db, run).await?
     };
-    results::replace(db, suite, run, &packed).await?;
+    results::replace(db, filing, run, &packed).await?;
     if let Some(joined) = &joined {
         store::shards::save(db, run, &joined.part).await?;
     }
@@ -110,13 +110,14 @@ pub(super) fn pack<'a>(
     report: &mut Report,
     rules: Rules<'_>,
     context: &RunContext,
-    dictionary: &'a Dictionary,
+    known: &'a Known,
 ) -> Result<(Summary, Packed<'a>)> {
     rules.check_must_run(report, context.scope);
     report.results.rank_namesakes();
-    let packed = Packed::new(&report.results, dictionary, context.purpose)?;
-    packed.additions().map_or(Ok(()), |additions| check_room(dictionary, additions))?;
-    Ok((Summary::from(&*report), packed))
+    let summary = Summary::from(&*report);
+    let packed = Packed::new(&report.results, context, &summary, known)?;
+    packed.additions().map_or(Ok(()), |additions| check_room(&known.dictionary, additions))?;
+    Ok((summary, packed))
 }
 
 /// Brings up to date all that depends on a run whose results have just been written.

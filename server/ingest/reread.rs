@@ -47,15 +47,15 @@ pub async fn reread(store: &Store, suites: &Catalog, id: RunId, mode: Mode<'_>) 
     if runs::get(db, run.id).await?.is_none_or(|now| now.revision != run.revision) {
         return Err(Error::Conflict("it changed while it was being read; try again".to_owned()));
     }
-    let dictionary = store.dictionaries.current(db, run.filing.suite).await?;
-    let (summary, packed) = block_in_place(|| record::pack(&mut report, rules, &run.context, &dictionary))?;
-    if summary == run.summary && results::are_stored(db, run.id, &packed).await? {
+    let known = results::known(store, db, run.filing).await?;
+    let (summary, packed) = block_in_place(|| record::pack(&mut report, rules, &run.context, &known))?;
+    if summary == run.summary && results::are_stored(store, db, run.at_revision(), &packed).await? {
         return Ok(Reread::Same);
     }
     if let Mode::Apply(by) = mode {
         let bytes = packed.bytes() + parts.iter().map(|part| part.bytes()).sum::<usize>();
         runs::revise(db, run.id, &summary, bytes).await?;
-        results::replace(db, run.filing.suite, run.id, &packed).await?;
+        results::replace(db, run.filing, run.id, &packed).await?;
         for part in parts {
             store::shards::save(db, run.id, part).await?;
         }

@@ -39,8 +39,8 @@ async fn at_site(store: &Store, db: &mut Connection, site: &Latest) -> Result<Ve
         return Ok(Vec::new());
     }
     let mut runs = Vec::new();
-    for (entry, outcomes) in Window::latest(store, db, &site.run, &site.branch, SLOWDOWN_RUNS).await?.0 {
-        runs.push(pages::durations(db, entry.revision.id, &(outcomes.sets.with_outcome(Outcome::Pass) & &slow)).await?);
+    for (trial, outcomes) in Window::latest(store, db, &site.run, &site.branch, SLOWDOWN_RUNS).await?.0 {
+        runs.push(pages::durations(db, trial.revision.id, &(outcomes.sets.with_outcome(Outcome::Pass) & &slow)).await?);
     }
     let weigh = |test| {
         let durations: Vec<_> = runs.iter().filter_map(|durations| durations.get(&test).copied()).collect();

@@ -153,14 +153,22 @@ pub async fn at_commits(
         .await
 }
 
-/// The little of a branch run that a walk through history needs.
+/// The part of a branch run that a walk through history reads. Each column adds to the time, so it is kept small.
+pub trait Walked: FromRow {
+    const COLUMNS: &str;
+}
+
+/// What a list of runs shows.
 pub struct Entry {
     pub revision: Revision,
     pub place: Place,
     pub variant: VariantId,
     pub commit: CommitId,
-    pub conditions: i64,
     pub ran_at: Timestamp,
+}
+
+impl Walked for Entry {
+    const COLUMNS: &str = "id, revision, position, variant_id, commit_id, ran_at";
 }
 
 impl FromRow for Entry {
@@ -171,9 +179,26 @@ impl FromRow for Entry {
             place: Place { position: row.get("position")?, run: revision.id },
             variant: row.get("variant_id")?,
             commit: row.get("commit_id")?,
-            conditions: row.get("conditions")?,
             ran_at: row.get("ran_at")?,
         })
+    }
+}
+
+/// What it takes to weigh a run as evidence, all of which the index of a variant's history holds.
+pub struct Trial {
+    pub revision: Revision,
+    pub position: i64,
+    pub conditions: i64,
+}
+
+impl Walked for Trial {
+    const COLUMNS: &str = "id, revision, position, conditions";
+}
+
+impl FromRow for Trial {
+    fn from_row(row: &Row) -> Result<Self> {
+        let revision = Revision::from_row(row)?;
+        Ok(Self { revision, position: row.get("position")?, conditions: row.get("conditions")? })
     }
 }
 
@@ -185,15 +210,16 @@ pub enum Line {
 }
 
 /// The branch's runs in which tests had a fair chance, newest commit first.
-pub async fn history(
+pub async fn history<T: Walked>(
     db: &mut Connection,
     line: Line,
     branch: &Branch,
     before: Option<Place>,
     limit: u32,
-) -> Result<Vec<Entry>> {
-    let select = sql("SELECT id, revision, position, variant_id, commit_id, conditions, ran_at FROM runs
-                      WHERE purpose = 'branch' AND state NOT IN ('cancelled', 'infra_error', 'build_failed')");
+) -> Result<Vec<T>> {
+    let select = sql("SELECT")
+        .push_text(T::COLUMNS)
+        .push_text("FROM runs WHERE purpose = 'branch' AND state NOT IN ('cancelled', 'infra_error', 'build_failed')");
     match line {
         Line::Suite(suite) => select.push("AND suite_id = $_", suite),
         Line::Variant(variant) => select.push("AND variant_id = $_", variant),

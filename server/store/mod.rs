@@ -18,6 +18,7 @@ pub mod github;
 pub mod incidents;
 pub mod installation;
 pub mod jobs;
+mod keyframes;
 pub mod leases;
 pub mod lineage;
 mod location;

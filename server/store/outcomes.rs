@@ -5,22 +5,19 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use gfxboard::model::{Dictionary, Names, OutcomeSets, RunId, Status, Tally};
+use gfxboard::model::{Dictionary, Names, OutcomeSets, RunId};
 use moka::sync::Cache;
-use roaring::RoaringBitmap;
-use serde::{Deserialize, Serialize};
-use serde_bytes::ByteBuf;
 
 use super::Connection;
 use super::column::{FromRow, Row};
 use super::dictionary;
-use super::packed::{Stretches, pack, unpack};
+use super::keyframes::{self, Encoded, Keyframe, KeyframeId, Keyframes};
 use super::runs::Revision;
 use super::sql::sql;
+use super::suites::VariantId;
 use crate::cache;
 
-const RUN_CACHE_BYTES: u64 = 64 << 20;
-const SET_CACHE_BYTES: u64 = 8 << 20;
+const CACHE_BYTES: u64 = 64 << 20;
 
 /// Ids from here up index a run's own names, not its suite's dictionary.
 pub(super) const FIRST_OWN_ID: u32 = 1 << 31;
@@ -29,7 +26,7 @@ pub struct Outcomes {
     pub sets: OutcomeSets,
     /// Names that no branch run had shown. They go when the run does, so pull requests cannot fill the dictionary.
     own_names: Dictionary,
-    /// Roughly its memory, less the sets that an earlier run brought into the cache.
+    /// Roughly its memory, less the sets that it shares with an earlier run.
     weight: usize,
 }
 
@@ -48,67 +45,72 @@ impl Outcomes {
     }
 }
 
-/// Each set is packed by itself, so that one that another run has shown need not be unpacked again.
-#[derive(Serialize, Deserialize)]
-struct Packed {
-    present: ByteBuf,
-    exceptions: Vec<(Status, ByteBuf)>,
-    retried: Vec<(u32, Tally)>,
-}
-
-pub(super) fn pack_sets(sets: &OutcomeSets) -> Result<Vec<u8>> {
-    let set = |tests: &RoaringBitmap| pack(&Stretches::new(tests)).map(ByteBuf::from);
-    pack(&Packed {
-        present: set(&sets.present)?,
-        exceptions: sets.exceptions.iter().map(|(&status, tests)| Ok((status, set(tests)?))).collect::<Result<_>>()?,
-        retried: sets.retried.clone().into_iter().collect(),
-    })
-}
-
-pub(super) async fn replace(db: &mut Connection, run: RunId, sets: &[u8], own_names: Option<&[u8]>) -> Result<()> {
-    sql("INSERT INTO run_outcomes (run_id, body, own_names) VALUES ($1, $2, $3)
-         ON CONFLICT (run_id) DO UPDATE SET body = excluded.body, own_names = excluded.own_names")
+pub(super) async fn replace(
+    db: &mut Connection,
+    variant: VariantId,
+    run: RunId,
+    sets: &Encoded,
+    own_names: Option<&[u8]>,
+) -> Result<()> {
+    let keyframe = sets.keyframe(db, variant).await?;
+    sql("INSERT INTO run_outcomes (run_id, keyframe_id, body, own_names) VALUES ($1, $2, $3, $4)
+         ON CONFLICT (run_id) DO UPDATE
+         SET keyframe_id = excluded.keyframe_id, body = excluded.body, own_names = excluded.own_names")
     .bind(run)
-    .bind(sets)
+    .bind(keyframe)
+    .bind(&sets.difference)
     .bind(own_names)
     .execute(db)
     .await
 }
 
-pub(super) async fn are_stored(db: &mut Connection, run: RunId, sets: &[u8], own_names: Option<&[u8]>) -> Result<bool> {
+pub(super) async fn has_own_names(db: &mut Connection, run: RunId, own_names: Option<&[u8]>) -> Result<bool> {
     let stored: Stored = sql(SELECT).push("WHERE id = $_", run).one(db).await?;
-    Ok(stored.body == sets && stored.own_names.as_deref() == own_names)
+    Ok(stored.own_names.as_deref() == own_names)
 }
 
-const SELECT: &str = "SELECT id, revision, body, own_names FROM runs JOIN run_outcomes ON run_id = id";
+const SELECT: &str = "SELECT id, revision, keyframe_id, body, own_names FROM runs JOIN run_outcomes ON run_id = id";
 
 struct Stored {
     revision: Revision,
+    keyframe: Option<KeyframeId>,
     body: Vec<u8>,
     own_names: Option<Vec<u8>>,
 }
 
 impl FromRow for Stored {
     fn from_row(row: &Row) -> Result<Self> {
-        Ok(Self { revision: Revision::from_row(row)?, body: row.get("body")?, own_names: row.optional("own_names")? })
+        Ok(Self {
+            revision: Revision::from_row(row)?,
+            keyframe: row.optional("keyframe_id")?,
+            body: row.get("body")?,
+            own_names: row.optional("own_names")?,
+        })
+    }
+}
+
+impl Stored {
+    fn unpack(&self, keyframes: &HashMap<KeyframeId, Arc<Keyframe>>) -> Result<Outcomes> {
+        let keyframe = self.keyframe.map(|id| keyframes.get(&id).context("a run has no keyframe")).transpose()?;
+        let (sets, weight) = keyframes::decode(&self.body, keyframe.map(Arc::as_ref))?;
+        let mut own_names = Dictionary::default();
+        if let Some(chunk) = &self.own_names {
+            dictionary::extend(&mut own_names, chunk)?;
+        }
+        Ok(Outcomes { weight: 512 + weight + dictionary::weight(&own_names), sets, own_names })
     }
 }
 
 /// Outcomes in recent use. One revision of a run never changes, so no server has to tell another to forget it.
 pub struct OutcomeCache {
     runs: Cache<Revision, Arc<Outcomes>>,
-    /// By their packed form. Most runs repeat the last one's present and skipped tests.
-    sets: Cache<ByteBuf, Arc<RoaringBitmap>>,
+    pub(super) keyframes: Keyframes,
 }
 
 impl Default for OutcomeCache {
     fn default() -> Self {
-        Self {
-            runs: cache::bounded(RUN_CACHE_BYTES, |_, outcomes: &Arc<Outcomes>| outcomes.weight),
-            sets: cache::bounded(SET_CACHE_BYTES, |packed: &ByteBuf, set: &Arc<RoaringBitmap>| {
-                packed.len() + set.serialized_size()
-            }),
-        }
+        let runs = cache::bounded(CACHE_BYTES, |_, outcomes: &Arc<Outcomes>| outcomes.weight);
+        Self { runs, keyframes: Keyframes::default() }
     }
 }
 
@@ -124,40 +126,15 @@ impl OutcomeCache {
             runs.iter().zip(&found).filter(|(_, found)| found.is_none()).map(|(run, _)| run.id).collect();
         let mut loaded = HashMap::new();
         for batch in missing.chunks(128) {
-            for stored in sql(SELECT).push_text("WHERE id IN").push_list(batch).all::<Stored>(db).await? {
-                let outcomes = Arc::new(self.unpack(&stored)?);
+            let rows: Vec<Stored> = sql(SELECT).push_text("WHERE id IN").push_list(batch).all(db).await?;
+            let keyframes = self.keyframes.many(db, rows.iter().filter_map(|stored| stored.keyframe).collect()).await?;
+            for stored in rows {
+                let outcomes = Arc::new(stored.unpack(&keyframes)?);
                 self.runs.insert(stored.revision, Arc::clone(&outcomes));
                 loaded.insert(stored.revision.id, outcomes);
             }
         }
         let take = |(run, found): (&Revision, &mut Option<_>)| found.take().or_else(|| loaded.get(&run.id).cloned());
         runs.iter().zip(&mut found).map(take).collect::<Option<_>>().context("a run has no outcomes")
-    }
-
-    fn unpack(&self, stored: &Stored) -> Result<Outcomes> {
-        let Packed { present, exceptions, retried } = unpack(&stored.body)?;
-        let mut own_names = Dictionary::default();
-        if let Some(chunk) = &stored.own_names {
-            dictionary::extend(&mut own_names, chunk)?;
-        }
-        let mut weight = 512 + dictionary::weight(&own_names) + 32 * retried.len();
-        let mut set = |packed: ByteBuf| -> Result<_> {
-            if let Some(shared) = self.sets.get(&packed) {
-                return Ok(shared);
-            }
-            let tests = Arc::new(unpack::<Stretches>(&packed)?.ids()?);
-            weight += tests.serialized_size();
-            self.sets.insert(packed, Arc::clone(&tests));
-            Ok(tests)
-        };
-        let sets = OutcomeSets {
-            present: set(present)?,
-            exceptions: exceptions
-                .into_iter()
-                .map(|(status, packed)| Ok((status, set(packed)?)))
-                .collect::<Result<_>>()?,
-            retried: retried.into_iter().collect(),
-        };
-        Ok(Outcomes { sets, own_names, weight })
     }
 }

@@ -35,16 +35,19 @@ pub fn unpack_bytes(blob: &[u8]) -> Result<Vec<u8>> {
     Ok(DECOMPRESSOR.with_borrow_mut(|decompressor| decompressor.decompress(frame, length.try_into().unwrap_or(0)))?)
 }
 
-/// For sets that are read by the thousand and are too small to gain from zstd: roaring's own portable format.
-pub fn pack_small_set(ids: &RoaringBitmap) -> Vec<u8> {
+/// Roaring's own portable format, which is read about as fast as it is copied.
+pub fn pack_set(ids: &RoaringBitmap) -> Vec<u8> {
     let (mut ids, mut blob) = (ids.clone(), vec![VERSION]);
     ids.optimize();
     ids.serialize_into(&mut blob).expect("a Vec takes every write");
     blob
 }
 
-pub fn unpack_small_set(blob: &[u8]) -> Result<RoaringBitmap> {
-    Ok(RoaringBitmap::deserialize_from(content(blob)?)?)
+pub fn unpack_set(blob: &[u8]) -> Result<RoaringBitmap> {
+    let mut ids = RoaringBitmap::deserialize_from(content(blob)?)?;
+    // Taking one set from another is many times slower when either is kept as runs.
+    ids.remove_run_compression();
+    Ok(ids)
 }
 
 fn content(blob: &[u8]) -> Result<&[u8]> {
@@ -83,8 +86,6 @@ impl Stretches {
                 ids.insert_range(next - length..next);
             }
         }
-        // Taking one set from another is many times slower when either is kept as runs.
-        ids.remove_run_compression();
         Ok(ids)
     }
 }

@@ -1,11 +1,27 @@
 //! Turns a run's results into their stored form: new names, sets of outcomes, and pages.
 
-use anyhow::Result;
-use gfxboard::model::{Dictionary, Names, OutcomeSets, Purpose, Results, RunId};
+use std::sync::Arc;
 
+use anyhow::Result;
+use gfxboard::api::Summary;
+use gfxboard::model::{Dictionary, Names, OutcomeSets, Purpose, Results, RunContext, RunId, Scope};
+
+use super::keyframes::{Encoded, Keyframe};
 use super::outcomes::{self, FIRST_OWN_ID};
-use super::suites::SuiteId;
-use super::{Connection, dictionary, pages};
+use super::runs::{Filing, Revision};
+use super::{Connection, Store, dictionary, pages};
+
+/// What is stored already, and need not be stored again for one more run.
+pub struct Known {
+    pub dictionary: Arc<Dictionary>,
+    keyframe: Option<Arc<Keyframe>>,
+}
+
+/// The caller holds the project's lock, and has yet to store any results.
+pub async fn known(store: &Store, db: &mut Connection, filing: Filing) -> Result<Known> {
+    let dictionary = store.dictionaries.current(db, filing.suite).await?;
+    Ok(Known { dictionary, keyframe: store.outcomes.keyframes.latest(db, filing.variant).await? })
+}
 
 /// A run's results, ready to be written.
 pub struct Packed<'a> {
@@ -14,13 +30,16 @@ pub struct Packed<'a> {
     new_names: Dictionary,
     first_new_id: u32,
     chunk: Option<Vec<u8>>,
-    body: Vec<u8>,
+    encoded: Encoded,
     pages: Vec<pages::Page>,
 }
 
 impl<'a> Packed<'a> {
-    pub fn new(results: &Results, dictionary: &'a Dictionary, purpose: Purpose) -> Result<Self> {
-        let first_new_id = if purpose == Purpose::Branch { dictionary.len() } else { FIRST_OWN_ID };
+    pub fn new(results: &Results, context: &RunContext, summary: &Summary, known: &'a Known) -> Result<Self> {
+        let (dictionary, is_on_branch) = (&*known.dictionary, context.purpose == Purpose::Branch);
+        let may_lead =
+            is_on_branch && context.scope == Scope::Full && summary.complete && summary.counts.executed() > 0;
+        let first_new_id = if is_on_branch { dictionary.len() } else { FIRST_OWN_ID };
         let (mut numbered, mut new_names, mut expected) = (Vec::with_capacity(results.len()), Dictionary::default(), 0);
         for test in results.iter() {
             // Runs mostly repeat the order of the last, and comparing is several times cheaper than hashing.
@@ -34,7 +53,7 @@ impl<'a> Packed<'a> {
         let sets = numbered.iter().copied().collect();
         Ok(Self {
             chunk: (!new_names.is_empty()).then(|| dictionary::chunk(&new_names)).transpose()?,
-            body: outcomes::pack_sets(&sets)?,
+            encoded: Encoded::new(&sets, known.keyframe.as_deref(), may_lead)?,
             pages: pages::paginate(&numbered)?,
             sets,
             dictionary,
@@ -49,7 +68,7 @@ impl<'a> Packed<'a> {
 
     /// What it adds to the database, less any names for the dictionary.
     pub fn bytes(&self) -> usize {
-        self.body.len()
+        self.encoded.bytes()
             + self.own_names().map_or(0, <[u8]>::len)
             + self.pages.iter().map(pages::Page::bytes).sum::<usize>()
     }
@@ -65,17 +84,18 @@ impl<'a> Packed<'a> {
 }
 
 /// Stores the results in place of any that the run had.
-pub async fn replace(db: &mut Connection, suite: SuiteId, run: RunId, packed: &Packed<'_>) -> Result<()> {
+pub async fn replace(db: &mut Connection, filing: Filing, run: RunId, packed: &Packed<'_>) -> Result<()> {
     if let Some(chunk) = packed.additions().and(packed.chunk.as_ref()) {
-        dictionary::append(db, suite, packed.first_new_id, chunk).await?;
+        dictionary::append(db, filing.suite, packed.first_new_id, chunk).await?;
     }
-    outcomes::replace(db, run, &packed.body, packed.own_names()).await?;
+    outcomes::replace(db, filing.variant, run, &packed.encoded, packed.own_names()).await?;
     pages::replace(db, run, &packed.pages).await
 }
 
 /// Whether the run has just these results already.
-pub async fn are_stored(db: &mut Connection, run: RunId, packed: &Packed<'_>) -> Result<bool> {
+pub async fn are_stored(store: &Store, db: &mut Connection, run: Revision, packed: &Packed<'_>) -> Result<bool> {
     Ok(packed.additions().is_none_or(Dictionary::is_empty)
-        && outcomes::are_stored(db, run, &packed.body, packed.own_names()).await?
-        && pages::are_stored(db, run, &packed.pages).await?)
+        && store.outcomes.one(db, run).await?.sets == packed.sets
+        && outcomes::has_own_names(db, run.id, packed.own_names()).await?
+        && pages::are_stored(db, run.id, &packed.pages).await?)
 }

@@ -15,7 +15,7 @@ use super::lineage::Fit;
 use super::projects::{self, ProjectId};
 use super::sql::sql;
 use super::suites::{self, Edition, SuiteId, VariantId};
-use super::{Connection, commits};
+use super::{Connection, commits, keyframes};
 
 /// A run as it was at one moment.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -176,9 +176,10 @@ pub async fn note_shard(db: &mut Connection, id: RunId, environment: &Environmen
         .await
 }
 
-/// Deletes a run with its results and uploads, and whichever of its commit, branch, variant and suite only it needed.
+/// Deletes a run with its results and uploads, and whatever only it needed, from its keyframe to its suite.
 pub async fn delete(db: &mut Connection, run: &Run) -> Result<()> {
     sql("DELETE FROM runs WHERE id = $1").bind(run.id).execute(db).await?;
+    keyframes::delete_unused(db, run.filing.variant).await?;
     if let (Some(branch), Some(_)) = (&run.context.branch, run.position) {
         commits::delete_if_unused(db, run.filing.project, &run.context.commit).await?;
         projects::delete_branch_if_unused(db, run.filing.project, branch).await?;

@@ -6,7 +6,7 @@ use roaring::{MultiOps, RoaringBitmap};
 
 use super::Connection;
 use super::column::{FromRow, Row, column};
-use super::packed::{pack_small_set, unpack_small_set};
+use super::packed::{pack_set, unpack_set};
 use super::sql::sql;
 use super::suites::VariantId;
 
@@ -15,7 +15,7 @@ const REACH: u32 = 10_000;
 /// Most troubles are recent. Each further stretch is as long as all before it.
 const FIRST_STRETCH: u32 = 32;
 
-column!(RoaringBitmap as Vec<u8>, pack_small_set, |blob| unpack_small_set(&blob));
+column!(RoaringBitmap as Vec<u8>, pack_set, |blob| unpack_set(&blob));
 
 #[derive(Debug)]
 pub struct Step {

@@ -12,9 +12,12 @@ use super::heads::Head;
 use crate::store::Connection;
 use crate::store::column::{FromRow, Row};
 use crate::store::jobs::Job;
+use crate::store::lineage::Fit;
 use crate::store::projects::ProjectId;
 use crate::store::runs::{self, Run};
 use crate::store::sql::{Statement, sql};
+
+const MOST_PRECEDING_RUNS: u32 = 500;
 
 /// The newest `limit`, in their order of arrival.
 pub async fn runs(db: &mut Connection, project: ProjectId, head: &CommitId, limit: u32) -> Result<Vec<Run>> {
@@ -83,5 +86,31 @@ pub async fn ran_on_branch(
         return Ok(BTreeSet::new());
     };
     let select = targets(project, last.checked_sub(window)?).push("AND purpose = 'branch' AND branch = $_", branch);
+    Ok(select.all(db).await?.into_iter().collect())
+}
+
+/// What ran on more than half of the branch's last `count` commits, going by the runs that arrived `before` one.
+pub async fn ran_on_most_commits(
+    db: &mut Connection,
+    project: ProjectId,
+    branch: &Branch,
+    except: &CommitId,
+    before: Option<RunId>,
+    count: u32,
+) -> Result<BTreeSet<Target>> {
+    let select = sql("WITH recent AS (SELECT id, commit_id, variant_id FROM runs
+                      WHERE project_id = $1 AND branch = $2 AND commit_id <> $3 AND")
+    .push_text(Fit::Full.condition())
+    .bind(project)
+    .bind(branch)
+    .bind(except)
+    .push_some("AND id < $_", before)
+    .push("ORDER BY id DESC LIMIT $_),", MOST_PRECEDING_RUNS)
+    .push("latest AS (SELECT commit_id FROM recent GROUP BY commit_id ORDER BY MAX(id) DESC LIMIT $_)", count)
+    .push_text(
+        "SELECT name, arch, tags FROM variants JOIN suites ON suites.id = suite_id WHERE variants.id IN (
+             SELECT variant_id FROM recent JOIN latest USING (commit_id)
+             GROUP BY variant_id HAVING 2 * COUNT(DISTINCT commit_id) > (SELECT COUNT(*) FROM latest))",
+    );
     Ok(select.all(db).await?.into_iter().collect())
 }

@@ -14,6 +14,7 @@ on_both_databases!(
     a_pull_requests_runs_expire_together,
     branch_runs_expire_when_the_operator_says_so,
     history_closes_over_a_withdrawn_run,
+    runs_outlast_those_that_they_resemble,
     reports_are_read_again_with_mended_rules,
 );
 
@@ -115,6 +116,27 @@ async fn history_closes_over_a_withdrawn_run(board: Board) {
     board.admin(&["withdraw", "4"]);
     assert!(!board.get(&format!("/p/{PROJECT}")).await.text(200).contains("gfx924"));
     assert!(board.push(4, "..", "").await["id"].as_i64() > Some(4));
+}
+
+async fn runs_outlast_those_that_they_resemble(board: Board) {
+    let mut random = fastrand::Rng::with_seed(90);
+    let (mut tests, mut kept) = (vec!['.'; 1500], Vec::new());
+    for (number, changes) in (1..).zip([300, 2, 0, 900, 3, 3, 900, 1]) {
+        (0..changes).for_each(|_| tests[random.usize(..1500)] = random.choice(['.', 'F', 's', 'C']).unwrap());
+        let run = board.push(number, &String::from_iter(&tests), "").await;
+        let results = board.results(&run, "limit=1500").await;
+        let failures = results.iter().filter(|result| result["outcome"] == "fail").count();
+        assert_eq!(failures, tests.iter().filter(|letter| letter.is_uppercase()).count());
+        kept.push((run, results));
+    }
+    while !kept.is_empty() {
+        let (run, _) = kept.remove(random.usize(..kept.len().min(2)));
+        board.admin(&["withdraw", &run["id"].to_string()]);
+        let uncached = board.twin();
+        for (run, results) in &kept {
+            assert_eq!(uncached.results(run, "limit=1500").await, *results);
+        }
+    }
 }
 
 async fn reports_are_read_again_with_mended_rules(mut board: Board) {
