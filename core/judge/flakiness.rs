@@ -110,7 +110,7 @@ fn exceptions(tests: &RoaringBitmap, history: &[Sample<'_>]) -> HashMap<u32, Vec
     for (run, &Sample { sets, .. }) in history.iter().enumerate() {
         let idle = match last.take() {
             Some((earlier, idle)) if earlier.executes_as(sets) => idle,
-            _ => &troubled - sets.executed(),
+            _ => (&troubled - &*sets.present) | (sets.withheld() & &troubled),
         };
         for test in &idle {
             found.entry(test).or_default().push((run, Tally::default()));

@@ -1,6 +1,7 @@
 //! A branch's matrix, with each cell's recent past and what has newly broken.
 
 use std::cmp::Reverse;
+use std::collections::hash_map::{Entry, HashMap};
 
 use gfxboard::api::Site;
 use gfxboard::api::views::{Breakage, Mark, Trend};
@@ -53,12 +54,16 @@ pub async fn of(store: &Store, project: &Project, query: &matrix::Query) -> Resu
     }
 
     alike.sort_by_key(|((began, _), _)| Reverse(began.ran_at));
-    let mut breakages = Vec::<Breakage>::new();
+    let (mut breakages, mut dictionaries) = (Vec::<Breakage>::new(), HashMap::new());
     for ((began, tests), runs) in alike.into_iter().take(MOST_BREAKAGES) {
-        let dictionary = store.dictionaries.current(db, runs[0].filing.suite).await?;
+        let suite = runs[0].filing.suite;
+        let dictionary = match dictionaries.entry(suite) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(place) => place.insert(store.dictionaries.current(db, suite).await?),
+        };
         let site =
             |run: &Run| Site { suite: run.context.suite.clone(), variant: run.context.variant.clone(), run: run.id };
-        let tests = insight::sample(&tests, (&*dictionary).into());
+        let tests = insight::sample(&tests, (&**dictionary).into());
         breakages.push(Breakage { tests, began, sites: runs.into_iter().map(site).collect() });
     }
     Ok(Overview { branch: Some(branch), cells: cells.into_iter().zip(trends).collect(), breakages })

@@ -1,12 +1,15 @@
 //! One verdict for a whole commit, by the rules of a pull request's check, whether or not GitHub knows of it.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
+use std::sync::Arc;
 
+use anyhow::Context;
 use futures_util::{StreamExt, TryStreamExt};
 use gfxboard::gate::{Case, Judged, LiveJob, Patience, Target, Touched};
 use gfxboard::judge::FindingKind;
 use gfxboard::model::{CommitId, JobState, Purpose, Scope, Variant};
 use jiff::Timestamp;
+use tracing::Instrument;
 
 use super::FindingsQuery;
 use crate::app::App;
@@ -20,13 +23,13 @@ use crate::store::{Connection, commits, jobs};
 const MOST_RUNS: u32 = 2000;
 /// As many as one check can have annotations.
 const FINDINGS_SHOWN: u32 = 50;
-/// One is weighed while the database reads the history of the next.
+/// Each holds a connection, of which other requests need some.
 const JUDGED_AT_ONCE: usize = 3;
 /// How many earlier commits show what usually runs.
-const PRECEDENTS: usize = 3;
+const PRECEDENTS: u32 = 3;
 
 /// Takes a branch's commit or a pull request's head, which may be abbreviated if a branch holds it.
-pub async fn case(app: &App, project: &Project, commit: CommitId) -> Result<Case> {
+pub async fn case(app: &Arc<App>, project: &Project, commit: CommitId) -> Result<Case> {
     let (mut db, now) = (app.store.read().await?, Timestamp::now());
     let commit = commits::expand(&mut db, project.id, commit).await?;
     let on_commit = runs::Filter { commit: Some(commit.clone()), ..runs::Filter::default() };
@@ -49,9 +52,8 @@ pub async fn case(app: &App, project: &Project, commit: CommitId) -> Result<Case
         own.iter().map(|run| run.context.ran_at).max().is_none_or(|latest| now < latest + app.github.deadline);
     let expected = usual(&mut db, project, own.first(), &commit).await?;
     drop(db);
-    let judge = async |run| judged(app, &mut app.store.read().await?, project, run, None, Findings::Blocking).await;
-    let judging: Vec<_> = own.into_iter().map(judge).collect();
-    let runs = futures_util::stream::iter(judging).buffered(JUDGED_AT_ONCE).try_collect().await?;
+    let judge = |run| judged_apart(Arc::clone(app), project.clone(), run);
+    let runs = futures_util::stream::iter(own).map(judge).buffered(JUDGED_AT_ONCE).try_collect().await?;
     let jobs = live
         .into_iter()
         .map(|job| LiveJob { is_running: job.state == JobState::Running, target: Target::from(&job.spec) });
@@ -67,6 +69,12 @@ pub async fn case(app: &App, project: &Project, commit: CommitId) -> Result<Case
     })
 }
 
+/// In a task of its own, which another core can take.
+async fn judged_apart(app: Arc<App>, project: Project, run: Run) -> Result<Judged> {
+    let work = async move { judged(&app, &mut app.store.read().await?, &project, run, None, Findings::Blocking).await };
+    tokio::spawn(work.in_current_span()).await.context("judging a run panicked")?
+}
+
 /// What ran on most of the branch's last few other commits, which leaves out what runs only nightly.
 async fn usual(
     db: &mut Connection,
@@ -80,25 +88,8 @@ async fn usual(
         Some(branch) => Some(branch),
         None => projects::main_branch(db, project).await?,
     };
-    let earlier = runs::Filter { branch, cursor: like.map(|run| run.id), ..runs::Filter::default() };
-    let mut precedents: Vec<CommitId> = Vec::new();
-    let mut ran_on = BTreeMap::<Target, BTreeSet<CommitId>>::new();
-    for Run { context, .. } in runs::list(db, project.id, &earlier, 500).await? {
-        if (context.purpose, context.scope) != (Purpose::Branch, Scope::Full) || context.commit == *commit {
-            continue;
-        }
-        if precedents.len() < PRECEDENTS && !precedents.contains(&context.commit) {
-            precedents.push(context.commit.clone());
-        }
-        if precedents.contains(&context.commit) {
-            ran_on.entry(Target { suite: context.suite, variant: context.variant }).or_default().insert(context.commit);
-        }
-    }
-    Ok(ran_on
-        .into_iter()
-        .filter(|(_, commits)| 2 * commits.len() > precedents.len())
-        .map(|(target, _)| target)
-        .collect())
+    let Some(branch) = branch else { return Ok(BTreeSet::new()) };
+    Ok(evidence::ran_on_most_commits(db, project.id, &branch, commit, like.map(|run| run.id), PRECEDENTS).await?)
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

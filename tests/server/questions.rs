@@ -5,7 +5,12 @@ use std::process::Stdio;
 
 use crate::harness::{Board, Engine, PROJECT, commit, fail, succeed};
 
-on_both_databases!(a_tests_history_is_printed, a_commits_verdict_is_waited_for, answers_match_the_openapi_document);
+on_both_databases!(
+    a_tests_history_is_printed,
+    a_commits_verdict_is_waited_for,
+    a_commit_expects_what_ran_on_most_before_it,
+    answers_match_the_openapi_document
+);
 
 async fn a_tests_history_is_printed(board: Board) {
     board.push(1, ".", "").await;
@@ -36,6 +41,19 @@ async fn a_commits_verdict_is_waited_for(board: Board) {
     board.propose(2, "F.", "").await;
     board.propose(2, "FF", "arch=gfx90a").await;
     succeed(&mut board.agent(&["verdict", &commit(7000), "--project", PROJECT]));
+}
+
+async fn a_commit_expects_what_ran_on_most_before_it(board: Board) {
+    let ran = ["gfx908 gfx942", "gfx908 gfx90a gfx942", "gfx90a gfx942", "gfx942 gfx950 gfx950", "gfx942", "gfx1100"];
+    for (number, archs) in (1..).zip(ran) {
+        for arch in archs.split(' ') {
+            board.push(number, ".", &format!("arch={arch}")).await;
+        }
+    }
+    let verdict = board.ask(&format!("commits/{}/verdict", commit(5))).await;
+    let slots = verdict["items"].as_array().unwrap().iter();
+    let slots: Vec<_> = slots.map(|slot| (slot["arch"].as_str().unwrap(), slot["run"].is_null())).collect();
+    assert_eq!(slots, [("gfx90a", true), ("gfx942", false)]);
 }
 
 async fn answers_match_the_openapi_document(board: Board) {
