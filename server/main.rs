@@ -31,6 +31,7 @@ use std::process::ExitCode;
 use clap::Parser;
 
 /// An upload allocates tens of megabytes briefly, which the system allocator would map and fault in afresh each time.
+/// It serves SQLite and zstd too, whose every column and frame is an allocation.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 

@@ -14,7 +14,9 @@ from board import API, PROJECT, Board, commit_id
 from histories import Run, Simulated
 from timing import figure, percentile, table
 
-REPEATS = 40
+REPEATS = 100
+# Requests are spread out, so that those for even the quickest address meet some uploads.
+SECONDS_BETWEEN_REQUESTS = 0.01
 # A fleet that stored this much in a year would upload once an hour. This is a far busier one.
 SECONDS_BETWEEN_UPLOADS = 0.5
 READY = 60
@@ -106,7 +108,9 @@ def survey(board: Board, history: Simulated, choice: random.Random) -> dict[str,
                 )
                 start = time.perf_counter()
                 sizes.append(len(board.client.get(path)))
-                times.append((time.perf_counter() - start) * 1000)
+                taken = time.perf_counter() - start
+                times.append(taken * 1000)
+                time.sleep(max(0, SECONDS_BETWEEN_REQUESTS - taken))
             found[address] = (times[0], percentile(times[1:], 0.95), max(sizes))
     return found
 
