@@ -24,7 +24,7 @@ pub(super) fn weight(dictionary: &Dictionary) -> usize {
 }
 
 /// Each name mostly starts as the one before it does, so only the rest is kept. zstd alone takes twice as long,
-/// and makes half as much again.
+/// and needs 50% more room.
 #[derive(Default, Serialize, Deserialize)]
 struct Chunk<'a> {
     /// Each group, and how many names in a row it has.

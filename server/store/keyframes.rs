@@ -1,9 +1,9 @@
-//! A run's outcomes are mostly the last one's, so they are stored as what differs from a keyframe: the whole outcomes
-//! of an earlier run of its variant. A keyframe never changes, and stays for as long as any run needs it.
+//! A run's outcomes are mostly the last one's, so they are stored as what differs from a keyframe: a copy of the sets
+//! of one of its variant's runs. A keyframe never changes, and stays for as long as any run needs it.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex, PoisonError, Weak};
 
 use anyhow::Result;
 use gfxboard::model::{OutcomeSets, Status, Tally};
@@ -22,6 +22,8 @@ use crate::cache;
 const CACHE_BYTES: u64 = 16 << 20;
 /// Roughly how many tests change from one run to the next.
 const USUAL_DRIFT: u64 = 64;
+/// Branches that have drifted apart take turns on one variant, and each needs a keyframe of its own.
+const CANDIDATES: u32 = 4;
 
 row_id!(KeyframeId);
 
@@ -31,12 +33,26 @@ pub struct Keyframe {
     stored_bytes: u64,
     /// Its memory, until a run has taken that on. Runs share its sets, and keep them after the cache has let go.
     unclaimed_weight: AtomicUsize,
+    last_decoded: Mutex<BTreeMap<Option<Status>, Weak<RoaringBitmap>>>,
 }
 
 impl Keyframe {
     fn new(id: KeyframeId, body: &[u8]) -> Result<Self> {
         let sets = Sets::unpack(unpack(body)?)?;
-        Ok(Self { id, stored_bytes: body.len() as u64, unclaimed_weight: sets.weight().into(), sets })
+        let unclaimed_weight = sets.weight().into();
+        Ok(Self { id, sets, stored_bytes: body.len() as u64, unclaimed_weight, last_decoded: Mutex::default() })
+    }
+
+    /// A test that was added or skipped stays so, and then the runs that follow can share one set.
+    fn share_repeats(&self, sets: &mut Sets) {
+        let mut last_decoded = self.last_decoded.lock().unwrap_or_else(PoisonError::into_inner);
+        for (&status, tests) in &mut sets.0 {
+            let last = last_decoded.entry(status).or_default();
+            match last.upgrade().filter(|last| last == tests) {
+                Some(same) => *tests = same,
+                None => *last = Arc::downgrade(tests),
+            }
+        }
     }
 }
 
@@ -76,7 +92,12 @@ impl Sets {
     }
 
     fn unpack(packed: PackedSets) -> Result<Self> {
-        let set = |(status, tests): (_, ByteBuf)| Ok((status, Arc::new(unpack_set(&tests)?)));
+        let set = |(status, tests): (_, ByteBuf)| {
+            let mut tests = unpack_set(&tests)?;
+            // Taking one set from another is many times slower when either is kept as runs.
+            tests.remove_run_compression();
+            Ok((status, Arc::new(tests)))
+        };
         packed.into_iter().map(set).collect::<Result<_>>().map(Self)
     }
 }
@@ -87,7 +108,7 @@ struct Difference {
     retried: Vec<(u32, Tally)>,
 }
 
-/// What a run's outcomes are told against.
+/// The keyframe from which a run's outcomes differ.
 enum Anchor {
     Nothing,
     Stored(KeyframeId),
@@ -101,18 +122,17 @@ pub(super) struct Encoded {
 }
 
 impl Encoded {
-    /// Only a run that later ones are likely to resemble `may_lead`, and become a keyframe.
-    pub fn new(outcomes: &OutcomeSets, latest: Option<&Keyframe>, may_lead: bool) -> Result<Self> {
-        // A keyframe is paid for once, and a growing difference by each run. This is where the two costs balance.
-        let near = latest.and_then(|keyframe| {
+    /// A run that is far from every candidate becomes a keyframe if it `is_typical`, so that later ones will resemble it.
+    pub fn new(outcomes: &OutcomeSets, candidates: &[Arc<Keyframe>], is_typical: bool) -> Result<Self> {
+        let near = candidates.iter().filter_map(|keyframe| {
             let toggled = Sets::of(outcomes).toggled_by(&keyframe.sets);
             let drift: u64 = toggled.0.values().map(|tests| tests.len()).sum();
-            (drift.saturating_pow(2) <= USUAL_DRIFT * keyframe.stored_bytes)
-                .then_some((Anchor::Stored(keyframe.id), toggled))
+            // A keyframe is paid for once, and a growing difference by each run. This is where the two costs balance.
+            (drift.saturating_pow(2) <= USUAL_DRIFT * keyframe.stored_bytes).then_some((drift, keyframe.id, toggled))
         });
-        let (anchor, toggled) = match near {
-            Some(near) => near,
-            None if may_lead => (Anchor::New(pack(&Sets::of(outcomes).pack())?), Sets::default()),
+        let (anchor, toggled) = match near.min_by_key(|&(drift, ..)| drift) {
+            Some((_, keyframe, toggled)) => (Anchor::Stored(keyframe), toggled),
+            None if is_typical => (Anchor::New(pack(&Sets::of(outcomes).pack())?), Sets::default()),
             None => (Anchor::Nothing, Sets::of(outcomes)),
         };
         let retried = outcomes.retried.clone().into_iter().collect();
@@ -142,6 +162,7 @@ pub(super) fn decode(difference: &[u8], keyframe: Option<&Keyframe>) -> Result<(
     let (mut sets, mut weight) = (Sets::unpack(toggled)?, 32 * retried.len());
     if let Some(keyframe) = keyframe {
         sets = sets.toggled_by(&keyframe.sets);
+        keyframe.share_repeats(&mut sets);
         weight += keyframe.unclaimed_weight.swap(0, Ordering::Relaxed);
     }
     weight += sets.weight();
@@ -168,11 +189,13 @@ impl Default for Keyframes {
 }
 
 impl Keyframes {
-    /// A transaction must not call this after adding one, or the cache would keep what may be rolled back.
-    pub(super) async fn latest(&self, db: &mut Connection, variant: VariantId) -> Result<Option<Arc<Keyframe>>> {
-        let id = sql("SELECT id FROM keyframes WHERE variant_id = $1 ORDER BY id DESC LIMIT 1").bind(variant);
-        let id = id.optional(db).await?;
-        Ok(self.many(db, id.into_iter().collect()).await?.into_values().next())
+    /// The variant's latest. A transaction must not call this after adding one, or the cache would keep what may be
+    /// rolled back.
+    pub(super) async fn candidates(&self, db: &mut Connection, variant: VariantId) -> Result<Vec<Arc<Keyframe>>> {
+        let select = sql("SELECT id FROM keyframes WHERE variant_id = $1 ORDER BY id DESC LIMIT $2");
+        let ids: Vec<KeyframeId> = select.bind(variant).bind(CANDIDATES).all(db).await?;
+        let mut found = self.many(db, ids.iter().copied().collect()).await?;
+        Ok(ids.iter().filter_map(|id| found.remove(id)).collect())
     }
 
     pub(super) async fn many(
@@ -215,40 +238,41 @@ mod tests {
         results.iter().map(|(&id, result)| (id, result)).collect()
     }
 
-    fn keyframe(outcomes: &OutcomeSets) -> Keyframe {
-        let Anchor::New(body) = Encoded::new(outcomes, None, true).unwrap().anchor else { panic!("it does not lead") };
-        Keyframe::new(serde_json::from_str("1").unwrap(), &body).unwrap()
+    fn keyframe(id: u32, outcomes: &OutcomeSets) -> Arc<Keyframe> {
+        let Anchor::New(body) = Encoded::new(outcomes, &[], true).unwrap().anchor else { panic!("it makes none") };
+        Arc::new(Keyframe::new(KeyframeId(id.into()), &body).unwrap())
     }
 
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::with_cases(64) })]
 
         #[test]
-        fn outcomes_come_back_whatever_the_keyframe(
-            (shared, before, after) in (stretches(), stretches(), stretches()),
-            may_lead: bool,
+        fn outcomes_come_back_whatever_the_keyframes(
+            (shared, own) in (stretches(), [stretches(), stretches(), stretches()]),
+            is_typical: bool,
         ) {
-            let [earlier, run] = [before, after].map(|own| outcomes(&[shared.clone(), own].concat()));
-            let (latest, own) = (keyframe(&earlier), keyframe(&run));
-            let encoded = Encoded::new(&run, Some(&latest), may_lead).unwrap();
+            let runs = own.map(|own| outcomes(&[shared.clone(), own].concat()));
+            let keyframes: Vec<_> = (0..).zip(&runs).map(|(id, run)| keyframe(id, run)).collect();
+            let encoded = Encoded::new(&runs[2], &keyframes[..2], is_typical).unwrap();
             let needed = match encoded.anchor {
                 Anchor::Nothing => None,
-                Anchor::Stored(_) => Some(&latest),
-                Anchor::New(_) => Some(&own),
+                Anchor::Stored(id) => keyframes.iter().find(|keyframe| keyframe.id == id),
+                Anchor::New(_) => keyframes.last(),
             };
-            prop_assert_eq!(decode(&encoded.difference, needed).unwrap().0, run);
+            prop_assert_eq!(&decode(&encoded.difference, needed.map(Arc::as_ref)).unwrap().0, &runs[2]);
         }
     }
 
     #[test]
-    fn a_run_pays_only_for_what_changed() {
-        let mut stretches: Vec<_> = (0..3000).map(|skip| (skip * skip % 99_991, 1, Status::Skip)).collect();
-        let earlier = outcomes(&stretches);
-        let latest = keyframe(&earlier);
-        stretches.push((5, 1, Status::Fail(FailureKind::Crash)));
-        let encoded = Encoded::new(&outcomes(&stretches), Some(&latest), true).unwrap();
-        assert!(encoded.bytes() < 200 && latest.stored_bytes > 4000, "{}", encoded.bytes());
-        let (sets, _) = decode(&encoded.difference, Some(&latest)).unwrap();
-        assert!(Arc::ptr_eq(&sets.exceptions[&Status::Skip], &latest.sets.0[&Some(Status::Skip)]));
+    fn a_run_pays_only_for_what_is_new_to_its_branch() {
+        let branch = |modulus: u32| (0..3000).map(|skip| (skip * skip % modulus, 1, Status::Skip)).collect::<Vec<_>>();
+        let candidates = [keyframe(2, &outcomes(&branch(99_989))), keyframe(1, &outcomes(&branch(99_991)))];
+        let run = outcomes(&[branch(99_991), vec![(100_000, 1, Status::Pass)]].concat());
+        let encoded = Encoded::new(&run, &candidates, true).unwrap();
+        assert!(encoded.bytes() < 200 && candidates[1].stored_bytes > 4000, "{}", encoded.bytes());
+
+        let [(first, _), (second, weight)] =
+            [(); 2].map(|()| decode(&encoded.difference, Some(&candidates[1])).unwrap());
+        assert!(second.executes_as(&first) && second == run && weight == 0);
     }
 }

@@ -44,10 +44,7 @@ pub fn pack_set(ids: &RoaringBitmap) -> Vec<u8> {
 }
 
 pub fn unpack_set(blob: &[u8]) -> Result<RoaringBitmap> {
-    let mut ids = RoaringBitmap::deserialize_from(content(blob)?)?;
-    // Taking one set from another is many times slower when either is kept as runs.
-    ids.remove_run_compression();
-    Ok(ids)
+    Ok(RoaringBitmap::deserialize_from(content(blob)?)?)
 }
 
 fn content(blob: &[u8]) -> Result<&[u8]> {

@@ -14,13 +14,13 @@ use super::{Connection, Store, dictionary, pages};
 /// What is stored already, and need not be stored again for one more run.
 pub struct Known {
     pub dictionary: Arc<Dictionary>,
-    keyframe: Option<Arc<Keyframe>>,
+    keyframes: Vec<Arc<Keyframe>>,
 }
 
-/// The caller holds the project's lock, and has yet to store any results.
+/// The caller holds the project's lock. Any run that its transaction has stored already must be one without tests.
 pub async fn known(store: &Store, db: &mut Connection, filing: Filing) -> Result<Known> {
     let dictionary = store.dictionaries.current(db, filing.suite).await?;
-    Ok(Known { dictionary, keyframe: store.outcomes.keyframes.latest(db, filing.variant).await? })
+    Ok(Known { dictionary, keyframes: store.outcomes.keyframes.candidates(db, filing.variant).await? })
 }
 
 /// A run's results, ready to be written.
@@ -37,7 +37,7 @@ pub struct Packed<'a> {
 impl<'a> Packed<'a> {
     pub fn new(results: &Results, context: &RunContext, summary: &Summary, known: &'a Known) -> Result<Self> {
         let (dictionary, is_on_branch) = (&*known.dictionary, context.purpose == Purpose::Branch);
-        let may_lead =
+        let is_typical =
             is_on_branch && context.scope == Scope::Full && summary.complete && summary.counts.executed() > 0;
         let first_new_id = if is_on_branch { dictionary.len() } else { FIRST_OWN_ID };
         let (mut numbered, mut new_names, mut expected) = (Vec::with_capacity(results.len()), Dictionary::default(), 0);
@@ -53,7 +53,7 @@ impl<'a> Packed<'a> {
         let sets = numbered.iter().copied().collect();
         Ok(Self {
             chunk: (!new_names.is_empty()).then(|| dictionary::chunk(&new_names)).transpose()?,
-            encoded: Encoded::new(&sets, known.keyframe.as_deref(), may_lead)?,
+            encoded: Encoded::new(&sets, &known.keyframes, is_typical)?,
             pages: pages::paginate(&numbered)?,
             sets,
             dictionary,
