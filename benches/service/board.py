@@ -40,8 +40,8 @@ class Client:
         self.connection = http.client.HTTPConnection(address)
         self.headers = {"Authorization": f"Bearer {token}"}
 
-    def send(self, method: str, path: str, body: bytes | None = None) -> tuple[int, bytes]:
-        self.connection.request(method, path, body, self.headers)
+    def send(self, method: str, path: str, body: bytes | None = None, kind: str = "text/plain") -> tuple[int, bytes]:
+        self.connection.request(method, path, body, self.headers | {"Content-Type": kind})
         response = self.connection.getresponse()
         return response.status, response.read()
 
@@ -50,6 +50,11 @@ class Client:
         if status != 200:
             raise RuntimeError(f"{path}: {status} {body[:300]!r}")
         return body
+
+    def change(self, method: str, path: str, request: object) -> None:
+        status, body = self.send(method, path, json.dumps(request).encode(), "application/json")
+        if status >= 400:
+            raise RuntimeError(f"{path}: {status} {body[:300]!r}")
 
     def json(self, path: str) -> Any:
         return json.loads(self.get(path))
@@ -78,7 +83,7 @@ class Board:
             psql(f"{cluster}/postgres", f"CREATE DATABASE {name}")
             self.database = f"{cluster}/{name}"
             self.options += ["--database-url", self.database]
-        self.admin("project", "add", PROJECT)
+        self.admin("project", "add", PROJECT, "--repo", str(data / "no-repository"))
         self.token = self.admin("token", "create", "--role", "admin", "--name", "bench")
         self.empty_bytes = self.database_bytes()
         self.start()
@@ -91,6 +96,7 @@ class Board:
         command = [str(self.binaries / "gfxboard-server"), "serve", "--listen", "127.0.0.1:0", *self.options]
         # Only the newest raw reports are read, and those of a billion results would take some 15 GB.
         command += ["--max-files-size=1GB", "--expiry-interval=30s"]
+        command += ["--suites", str(Path(__file__).with_name("suites"))]
         with (self.data / "log").open("a") as log:
             self.process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=log, text=True)
         self.address = next(line for line in self.process.stdout or [] if "listening" in line).split("//")[1].strip()
@@ -104,6 +110,10 @@ class Board:
 
     def connect(self) -> Client:
         return Client(self.address, self.token)
+
+    def environment(self) -> dict[str, str]:
+        """What leads gfxboard-agent here."""
+        return {"GFXBOARD_URL": f"http://{self.address}", "GFXBOARD_TOKEN": self.token}
 
     def cpu_seconds(self) -> float:
         """The server's, and that of the PostgreSQL processes that serve it."""

@@ -21,8 +21,8 @@ def milliseconds(commands: list[list[str]], environment: dict[str, str]) -> floa
         start = time.perf_counter()
         done = subprocess.run(command, env=os.environ | environment, capture_output=True, check=False)
         times.append((time.perf_counter() - start) * 1000)
-        # Status 1 is that of tests that failed.
-        if done.returncode not in (0, 1):
+        # For all but the server, status 1 is that of tests that failed.
+        if done.returncode not in ([0] if command[0].endswith("gfxboard-server") else [0, 1]):
             raise RuntimeError(f"{command}: {done.stderr.decode()}")
     return statistics.median(times)
 
@@ -61,8 +61,7 @@ def overhead(agent: str, scratch: Path) -> None:
 def main(binaries: Path, scratch: Path, seed: int) -> None:
     board, agent = Board(binaries, scratch / "data"), str(binaries / "gfxboard-agent")
     try:
-        environment = {"GFXBOARD_URL": f"http://{board.address}", "GFXBOARD_TOKEN": board.token}
-        small, large = (on_reports(agent, scratch, tests, seed, environment) for tests in [200, 100_000])
+        small, large = (on_reports(agent, scratch, tests, seed, board.environment()) for tests in [200, 100_000])
         rows = [[f"`{name}`", figure(small[name]), figure(large[name])] for name in small]
         table("gfxboard-agent, in ms.", ["Command", "200 results", "100,000 results"], rows)
         server = [str(binaries / "gfxboard-server")]

@@ -13,7 +13,7 @@ from histories import Run
 from peers import Action, ClickHouse, Contender, Gfxboard, SqliteRows
 from timing import Timing, figure, median, table, timed
 
-REPEATS = 31
+REPEATS = 101
 # Each piece of work, with the peer that its target names and how many times faster than that to be.
 TARGETS = {
     "Store a later run": ("ClickHouse", 3),

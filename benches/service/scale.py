@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import quote
 
+import upkeep
 from board import API, PROJECT, Board, commit_id
 from histories import Run, Simulated
 from timing import figure, percentile, table
@@ -139,6 +140,7 @@ def main(binaries: Path, scratch: Path, cluster: str | None, runs: int, seed: in
     )
     try:
         load(board, history, runs // 10)
+        board.client.change("POST", f"{API}/known-issues", upkeep.known_issue("gpu.trap/*"))
         small = survey(board, history, choice)
         load(board, history, runs - runs // 10)
         loading_peak = board.peak_megabytes()
@@ -163,5 +165,6 @@ def main(binaries: Path, scratch: Path, cluster: str | None, runs: int, seed: in
         print(
             f"The server peaked at {peak:.0f} MB, and starts in {started:.0f} ms. The database takes {size / 1e6:.0f} MB."
         )
+        upkeep.compare(board, history, cluster, seed)
     finally:
         board.stop()
