@@ -55,12 +55,12 @@ pub struct Comparison {
 type Pair = [Option<Run>; 2];
 
 pub async fn of(store: &Store, project: &Project, query: &Query) -> Result<Comparison> {
-    let mut pairs = pair_up(store, project, query).await?;
+    let db = &mut store.read().await?;
+    let mut pairs = pair_up(db, project, query).await?;
     pairs.retain(|pair| pair.iter().flatten().all(|run| query.suite.iter().all(|suite| *suite == run.context.suite)));
     let is_single = pairs.len() == 1;
     let shown = Slice::of(pairs, query.cursor.filter(|_| !is_single), super::limit(query.limit, MOST_PAIRS));
 
-    let db = &mut store.read().await?;
     let mut comparison = Comparison { pairs: Vec::new(), tests: Vec::new(), next: shown.next };
     for [old, new] in shown.items {
         let mut counts = BTreeMap::new();
@@ -105,16 +105,16 @@ fn in_common_terms<'a>(outcomes: &'a Outcomes, shared: &Dictionary, own: &mut Di
     Cow::Owned(outcomes.sets.renumbered(|test| ids.get(&test).copied().unwrap_or(test)))
 }
 
-async fn pair_up(store: &Store, project: &Project, query: &Query) -> Result<Vec<Pair>> {
+async fn pair_up(db: &mut Connection, project: &Project, query: &Query) -> Result<Vec<Pair>> {
     let (Some(old), Some(new)) = (&query.old, &query.new) else {
         return Err(Error::Invalid(format!("give both `old` and `new`, each naming a {}", query.by)));
     };
     let mut pairs = BTreeMap::<_, Pair>::new();
     for (side, text) in [old.trim(), new.trim()].into_iter().enumerate() {
         let runs = match query.by {
-            By::Run => vec![numbered(&mut store.read().await?, project, text).await?],
-            By::Commit => of_commit(&mut store.read().await?, project, text).await?,
-            By::Arch => of_arch(store, project, query, text).await?,
+            By::Run => vec![numbered(db, project, text).await?],
+            By::Commit => of_commit(db, project, text).await?,
+            By::Arch => of_arch(db, project, query, text).await?,
         };
         for run in runs {
             let variant = &run.context.variant;
@@ -154,9 +154,9 @@ async fn of_commit(db: &mut Connection, project: &Project, text: &str) -> Result
     Ok(runs)
 }
 
-async fn of_arch(store: &Store, project: &Project, query: &Query, text: &str) -> Result<Vec<Run>> {
+async fn of_arch(db: &mut Connection, project: &Project, query: &Query, text: &str) -> Result<Vec<Run>> {
     let arch: Arch = text.parse().map_err(Error::invalid)?;
-    let cells = matrix::latest(store, project, &matrix::Query { branch: query.branch.clone() }).await?.cells;
+    let cells = matrix::read(db, project, &matrix::Query { branch: query.branch.clone() }).await?.cells;
     let runs: Vec<_> = cells.into_iter().map(|cell| cell.run).filter(|run| run.context.variant.arch == arch).collect();
     if runs.is_empty() {
         return Err(Error::NotFound(format!("this branch has no run on {arch}; the project's page shows its archs")));

@@ -5,10 +5,10 @@ use jiff::{SignedDuration, Timestamp};
 use schemars::JsonSchema;
 
 use crate::error::Result;
-use crate::store::Store;
 use crate::store::lineage::Fit;
 use crate::store::projects::{self, Project};
 use crate::store::runs::{self, Run};
+use crate::store::{Connection, Store};
 
 /// Long enough for a weekly suite to start late.
 pub const FRESH_FOR: SignedDuration = SignedDuration::from_hours(8 * 24);
@@ -32,7 +32,10 @@ pub struct Cell {
 }
 
 pub async fn latest(store: &Store, project: &Project, query: &Query) -> Result<Matrix> {
-    let db = &mut store.read().await?;
+    read(&mut store.read().await?, project, query).await
+}
+
+pub(super) async fn read(db: &mut Connection, project: &Project, query: &Query) -> Result<Matrix> {
     let branch = super::branch_or_default(db, project, query.branch.as_ref()).await?;
     let runs = match &branch {
         Some(branch) => runs::latest(db, project.id, branch, Fit::Full).await?,

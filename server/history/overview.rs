@@ -33,9 +33,9 @@ pub struct Overview {
 type Start = (Mark, RoaringBitmap);
 
 pub async fn of(store: &Store, project: &Project, query: &matrix::Query) -> Result<Overview> {
-    let Matrix { branch, cells } = matrix::latest(store, project, query).await?;
-    let Some(branch) = branch else { return Ok(Overview { branch, cells: Vec::new(), breakages: Vec::new() }) };
     let db = &mut store.read().await?;
+    let Matrix { branch, cells } = matrix::read(db, project, query).await?;
+    let Some(branch) = branch else { return Ok(Overview { branch, cells: Vec::new(), breakages: Vec::new() }) };
     let mut trends = Vec::new();
     let mut alike = Vec::<(Start, Vec<&Run>)>::new();
     for Cell { run, .. } in &cells {

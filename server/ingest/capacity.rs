@@ -3,7 +3,7 @@
 use std::sync::{Arc, LazyLock, Mutex};
 
 use anyhow::Context;
-use rustix::process::setpriority_process;
+use rustix::process::{getpriority_process, setpriority_process};
 use tokio::runtime::Runtime;
 use tokio::sync::{Semaphore, SemaphorePermit};
 
@@ -16,13 +16,14 @@ const MOST_READ_AT_ONCE: usize = 4;
 const BUFFERS: usize = 3;
 const BUFFER_BYTES: usize = 16 << 20;
 /// Someone is waiting for a page, so when cores are short it gets three times the share of an upload.
-const NICENESS: i32 = 5;
+const ADDED_NICENESS: i32 = 5;
 
 /// The allocator keeps memory for each thread that has read a report, so only a few threads may ever do that.
 pub(super) static READERS: LazyLock<Runtime> = LazyLock::new(|| {
     let mut runtime = tokio::runtime::Builder::new_multi_thread();
-    // Linux applies this to the calling thread alone. It is refused only to a server that is yet nicer.
-    runtime.on_thread_start(|| _ = setpriority_process(None, NICENESS));
+    // Linux applies this to the calling thread, and to those that it starts.
+    let niceness = getpriority_process(None).unwrap_or(0) + ADDED_NICENESS;
+    runtime.on_thread_start(move || _ = setpriority_process(None, niceness));
     runtime.worker_threads(1).thread_name("upload").enable_all().build().expect("a thread can be started")
 });
 

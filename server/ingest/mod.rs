@@ -56,9 +56,9 @@ pub enum Accepted {
 
 pub async fn ingest(app: Arc<App>, upload: Upload) -> Result<Accepted> {
     let work = async move {
-        let _turn = app.capacity.turn().await?;
-        let upload = Arc::new(upload);
-        let accepted = store(&app, &upload).await;
+        let storing = store(Arc::clone(&app), Arc::new(upload)).in_current_span();
+        let accepted = capacity::READERS.spawn(storing).await.context("storing an upload panicked")?;
+        // Not on the readers' threads, whose low priority any connection that this opens would inherit.
         if let Ok(Accepted::Stored(run)) = &accepted {
             app.metrics.count_run(&run.summary);
             if let Err(error) = missing_baseline::request(&app, run).await {
@@ -68,12 +68,13 @@ pub async fn ingest(app: Arc<App>, upload: Upload) -> Result<Accepted> {
         accepted
     };
     // In a task of its own, so that a client that hangs up cannot stop it between the files and the rows.
-    capacity::READERS.spawn(work.in_current_span()).await.context("storing an upload panicked")?
+    tokio::spawn(work.in_current_span()).await.context("taking an upload panicked")?
 }
 
-async fn store(app: &App, upload: &Arc<Upload>) -> Result<Accepted> {
+async fn store(app: Arc<App>, upload: Arc<Upload>) -> Result<Accepted> {
+    let _turn = app.capacity.turn().await?;
     // Keeping the raw files takes about as long as reading them, so the two run side by side.
-    let (objects, shared) = (app.store.objects.clone(), Arc::clone(upload));
+    let (objects, shared) = (app.store.objects.clone(), Arc::clone(&upload));
     let archiving = spawn_blocking(move || shared.archive(&objects));
     let rules = app.suites.get(&upload.context.suite).map(Definition::rules).unwrap_or_default();
     let renaming = Some(rules).filter(|_| !upload.query.rewritten);
@@ -82,7 +83,7 @@ async fn store(app: &App, upload: &Arc<Upload>) -> Result<Accepted> {
 
     let (accepted, in_doubt) = match report.and_then(|report| Ok((report, archived?))) {
         Ok((report, archived)) => {
-            let accepted = record::record(&app.store, upload, report, rules, &archived).await;
+            let accepted = record::record(&app.store, &upload, report, rules, &archived).await;
             // A lost connection may hide a commit that went through, and its run would need the files.
             let in_doubt =
                 matches!(&accepted, Err(Error::Internal(cause)) if Outage::behind(cause) != Some(Outage::DiskFull));

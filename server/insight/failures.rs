@@ -63,8 +63,8 @@ async fn describe(
     let breaks = breaks(store, db, project, site, tests.iter().map(|&(test, _)| test).collect()).await?;
     let window = Window::latest(store, db, &site.run, &site.branch, CORRELATED_RUNS).await?;
     let ends = breaks.iter().flat_map(Break::ends);
-    let runs =
-        runs::many(db, &ends.chain(window.0.iter().map(|(trial, _)| trial.revision.id)).collect::<Vec<_>>()).await?;
+    let runs = runs::many(db, &ends.chain(window.0.iter().map(|(witness, _)| witness.revision.id)).collect::<Vec<_>>())
+        .await?;
     let previous: Vec<_> = breaks.iter().filter_map(|began| runs.get(&began.previous?)).map(Run::at_revision).collect();
     let before: HashMap<_, _> =
         previous.iter().map(|run| run.id).zip(store.outcomes.many(db, &previous).await?).collect();
@@ -80,9 +80,9 @@ async fn describe(
         };
         let first_bad = began.and_then(|began| runs.get(&began.run)).unwrap_or(&site.run);
         let last_good = began.and_then(|began| began.previous).filter(executed_in).and_then(|run| runs.get(&run));
-        let seen = window.0.iter().rev().filter_map(|(trial, outcomes)| {
+        let seen = window.0.iter().rev().filter_map(|(witness, outcomes)| {
             let outcome = outcomes.sets.status(test)?.outcome();
-            let environment = &runs.get(&trial.revision.id)?.context.environment;
+            let environment = &runs.get(&witness.revision.id)?.context.environment;
             outcome.executed().then_some((environment, matches!(outcome, Outcome::Fail | Outcome::Flaky)))
         });
         Some(CurrentFailure {

@@ -39,8 +39,10 @@ async fn at_site(store: &Store, db: &mut Connection, site: &Latest) -> Result<Ve
         return Ok(Vec::new());
     }
     let mut runs = Vec::new();
-    for (trial, outcomes) in Window::latest(store, db, &site.run, &site.branch, SLOWDOWN_RUNS).await?.0 {
-        runs.push(pages::durations(db, trial.revision.id, &(outcomes.sets.with_outcome(Outcome::Pass) & &slow)).await?);
+    for (witness, outcomes) in Window::latest(store, db, &site.run, &site.branch, SLOWDOWN_RUNS).await?.0 {
+        runs.push(
+            pages::durations(db, witness.revision.id, &(outcomes.sets.with_outcome(Outcome::Pass) & &slow)).await?,
+        );
     }
     let weigh = |test| {
         let durations: Vec<_> = runs.iter().filter_map(|durations| durations.get(&test).copied()).collect();

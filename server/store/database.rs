@@ -54,7 +54,9 @@ impl Database {
         // sqlx takes no lock for SQLite's migrations, and a command may start beside the server.
         let migrating = File::create(file.with_extension("lock"))?;
         block_in_place(|| migrating.lock())?;
-        let writer = pool(1).connect_with(options.clone()).await.with_context(cannot_open)?;
+        // Its thread would have an upload's low priority if an upload opened it again.
+        let writer = pool(1).idle_timeout(None).max_lifetime(None);
+        let writer = writer.connect_with(options.clone()).await.with_context(cannot_open)?;
         let readers = pool(8).connect_lazy_with(options.pragma("query_only", "on"));
         Self::Sqlite { readers, writer, users }.migrate().await
     }

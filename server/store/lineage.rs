@@ -154,8 +154,8 @@ pub async fn at_commits(
 }
 
 /// The part of a branch run that a walk through history reads. Each column adds to the time, so it is kept small.
-pub trait Walked: FromRow {
-    const COLUMNS: &str;
+pub trait Columns: FromRow {
+    const NAMES: &str;
 }
 
 /// What a list of runs shows.
@@ -167,8 +167,8 @@ pub struct Entry {
     pub ran_at: Timestamp,
 }
 
-impl Walked for Entry {
-    const COLUMNS: &str = "id, revision, position, variant_id, commit_id, ran_at";
+impl Columns for Entry {
+    const NAMES: &str = "id, revision, position, variant_id, commit_id, ran_at";
 }
 
 impl FromRow for Entry {
@@ -185,17 +185,17 @@ impl FromRow for Entry {
 }
 
 /// What it takes to weigh a run as evidence, all of which the index of a variant's history holds.
-pub struct Trial {
+pub struct Witness {
     pub revision: Revision,
     pub position: i64,
     pub conditions: i64,
 }
 
-impl Walked for Trial {
-    const COLUMNS: &str = "id, revision, position, conditions";
+impl Columns for Witness {
+    const NAMES: &str = "id, revision, position, conditions";
 }
 
-impl FromRow for Trial {
+impl FromRow for Witness {
     fn from_row(row: &Row) -> Result<Self> {
         let revision = Revision::from_row(row)?;
         Ok(Self { revision, position: row.get("position")?, conditions: row.get("conditions")? })
@@ -210,7 +210,7 @@ pub enum Line {
 }
 
 /// The branch's runs in which tests had a fair chance, newest commit first.
-pub async fn history<T: Walked>(
+pub async fn history<T: Columns>(
     db: &mut Connection,
     line: Line,
     branch: &Branch,
@@ -218,7 +218,7 @@ pub async fn history<T: Walked>(
     limit: u32,
 ) -> Result<Vec<T>> {
     let select = sql("SELECT")
-        .push_text(T::COLUMNS)
+        .push_text(T::NAMES)
         .push_text("FROM runs WHERE purpose = 'branch' AND state NOT IN ('cancelled', 'infra_error', 'build_failed')");
     match line {
         Line::Suite(suite) => select.push("AND suite_id = $_", suite),

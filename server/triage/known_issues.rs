@@ -55,12 +55,12 @@ async fn matches(app: &App, db: &mut Connection, issue: &KnownIssue, site: &Late
     if outside.any(|(name, signature)| issue.test.matches(name) && issue.recognises(Some(&signature))) {
         return Ok(true);
     }
-    for (trial, outcomes) in &window.0 {
+    for (witness, outcomes) in &window.0 {
         let failing: Vec<_> = outcomes.sets.failing().into_iter().filter(is_named).collect();
         if outcomes.sets.with_outcome(Outcome::Flaky).into_iter().any(|test| is_named(&test)) {
             return Ok(true);
         }
-        if let (false, Some(run)) = (failing.is_empty(), runs::get(db, trial.revision.id).await?) {
+        if let (false, Some(run)) = (failing.is_empty(), runs::get(db, witness.revision.id).await?) {
             let signatures = app.signatures.of(&app.store, db, &run).await?;
             if failing.into_iter().any(|test| issue.recognises(signatures.get(test))) {
                 return Ok(true);

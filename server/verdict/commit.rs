@@ -9,6 +9,7 @@ use gfxboard::gate::{Case, Judged, LiveJob, Patience, Target, Touched};
 use gfxboard::judge::FindingKind;
 use gfxboard::model::{CommitId, JobState, Purpose, Scope, Variant};
 use jiff::Timestamp;
+use tokio_util::task::AbortOnDropHandle;
 use tracing::Instrument;
 
 use super::FindingsQuery;
@@ -72,7 +73,7 @@ pub async fn case(app: &Arc<App>, project: &Project, commit: CommitId) -> Result
 /// In a task of its own, which another core can take.
 async fn judged_apart(app: Arc<App>, project: Project, run: Run) -> Result<Judged> {
     let work = async move { judged(&app, &mut app.store.read().await?, &project, run, None, Findings::Blocking).await };
-    tokio::spawn(work.in_current_span()).await.context("judging a run panicked")?
+    AbortOnDropHandle::new(tokio::spawn(work.in_current_span())).await.context("judging a run panicked")?
 }
 
 /// What ran on most of the branch's last few other commits, which leaves out what runs only nightly.

@@ -89,7 +89,8 @@ pub async fn ran_on_branch(
     Ok(select.all(db).await?.into_iter().collect())
 }
 
-/// What ran on more than half of the branch's last `count` commits, going by the runs that arrived `before` one.
+/// What had a full run on more than half of the branch's last `count` commits, other than `except`. If the run
+/// `before` is given, only those that arrived earlier count.
 pub async fn ran_on_most_commits(
     db: &mut Connection,
     project: ProjectId,
