@@ -15,6 +15,7 @@ from board import API, PROJECT, Board, commit_id
 from histories import Run, Simulated
 from timing import figure, percentile, table
 
+TESTS, ARCHS = 100_000, 12
 REPEATS = 100
 # Requests are spread out, so that those for even the quickest address meet some uploads.
 SECONDS_BETWEEN_REQUESTS = 0.01
@@ -72,8 +73,10 @@ def uploading(board: Board, runs: deque[Run]) -> Iterator[None]:
     stop, client = threading.Event(), board.connect()
 
     def upload() -> None:
-        while not stop.wait(SECONDS_BETWEEN_UPLOADS):
+        pause = SECONDS_BETWEEN_UPLOADS / 2
+        while not stop.wait(pause):
             client.upload(runs.popleft())
+            pause = SECONDS_BETWEEN_UPLOADS
 
     with ThreadPoolExecutor(1) as pool:
         uploader = pool.submit(upload)
@@ -82,38 +85,68 @@ def uploading(board: Board, runs: deque[Run]) -> Iterator[None]:
         finally:
             stop.set()
         uploader.result()
+    client.connection.close()
 
 
-def survey(board: Board, history: Simulated, choice: random.Random) -> dict[str, tuple[float, float, int]]:
-    """For each address: its first time after a restart, its 95th percentile after that, and its largest answer."""
-    change = next(history)
-    proposal = board.client.upload(change, pr=1, commit="f" * 40, base=commit_id(change.commit - 1), parents="")
-    board.stop()
-    board.start()
-    # Making a report holds up Python's other thread, so it is done while nothing is being timed.
-    found, ready = {}, deque(next(history) for _ in range(READY))
-    with uploading(board, ready):
-        for address in ADDRESSES:
-            ready.extend(next(history) for _ in range(READY - len(ready)))
-            times, sizes = [], []
-            for _ in range(REPEATS + 1):
-                test = choice.choice(history.names).decode()
-                path = address.format(
-                    test=quote(test),
-                    word=quote(test[-14:]),
-                    run=choice.randint(proposal - 24, proposal - 1),
-                    old=choice.randint(1, proposal - 1),
-                    commit=commit_id(choice.randint(1, change.commit)),
-                    recent=commit_id(change.commit - choice.randint(1, 5)),
-                    proposal=proposal,
-                )
+class Survey:
+    """A server that has just restarted, with a known issue and a pull request."""
+
+    def __init__(self, board: Board, history: Simulated, seed: int) -> None:
+        self.board, self.history, self.choice = board, history, random.Random(seed)
+        # The server hangs up on a connection that has been idle for long.
+        board.client = board.connect()
+        board.client.change("POST", f"{API}/known-issues", upkeep.known_issue("gpu.trap/*"))
+        change = next(history)
+        self.commit, base = change.commit, commit_id(change.commit - 1)
+        self.proposal = board.client.upload(change, pr=1, commit="f" * 40, base=base, parents="")
+        self.ready = deque(next(history) for _ in range(READY))
+        board.stop()
+        board.start()
+
+    def path(self, address: str) -> str:
+        choice, test = self.choice, self.choice.choice(self.history.names).decode()
+        return address.format(
+            test=quote(test),
+            word=quote(test[-14:]),
+            run=choice.randint(self.proposal - 24, self.proposal - 1),
+            old=choice.randint(1, self.proposal - 1),
+            commit=commit_id(choice.randint(1, self.commit)),
+            recent=commit_id(max(1, self.commit - choice.randint(1, 5))),
+            proposal=self.proposal,
+        )
+
+    def time(self, address: str) -> tuple[float, float, int]:
+        """The first time, the 95th percentile after that, and the largest answer."""
+        # Making a report holds up Python's other thread, so it is done while nothing is being timed.
+        self.ready.extend(next(self.history) for _ in range(READY - len(self.ready)))
+        times, sizes = [], []
+        with uploading(self.board, self.ready):
+            for path in [self.path(address) for _ in range(REPEATS + 1)]:
                 start = time.perf_counter()
-                sizes.append(len(board.client.get(path)))
+                sizes.append(len(self.board.client.get(path)))
                 taken = time.perf_counter() - start
                 times.append(taken * 1000)
                 time.sleep(max(0, SECONDS_BETWEEN_REQUESTS - taken))
-            found[address] = (times[0], percentile(times[1:], 0.95), max(sizes))
-    return found
+        return times[0], percentile(times[1:], 0.95), max(sizes)
+
+
+def beside_a_tenth(board: Board, history: Simulated, cluster: str | None, runs: int, seed: int) -> None:
+    """The two servers take turns at each address, since a machine's speed drifts from one minute to the next."""
+    tenth, its_history = Board(board.binaries, board.data.with_name("tenth"), cluster), Simulated(TESTS, ARCHS, seed)
+    try:
+        load(tenth, its_history, runs // 10)
+        small, large = Survey(tenth, its_history, seed), Survey(board, history, seed)
+        rows = []
+        for address in ADDRESSES:
+            (_, before, _), (first, usual, size) = small.time(address), large.time(address)
+            rows.append([f"`{address}`", *map(figure, [before, usual, usual / before, first, size / 1000])])
+    finally:
+        tenth.stop()
+    table(
+        f"The 95th percentile in ms, with an upload every {SECONDS_BETWEEN_UPLOADS} s.",
+        ["Address", f"{runs // 10:,} runs", f"{runs:,} runs", "Ratio", "First time", "KB"],
+        rows,
+    )
 
 
 def crowd(board: Board, history: Simulated) -> None:
@@ -133,29 +166,11 @@ def crowd(board: Board, history: Simulated) -> None:
 
 
 def main(binaries: Path, scratch: Path, cluster: str | None, runs: int, seed: int) -> None:
-    board, history, choice = (
-        Board(binaries, scratch / "data", cluster),
-        Simulated(100_000, 12, seed),
-        random.Random(seed),
-    )
+    board, history = Board(binaries, scratch / "data", cluster), Simulated(TESTS, ARCHS, seed)
     try:
-        load(board, history, runs // 10)
-        board.client.change("POST", f"{API}/known-issues", upkeep.known_issue("gpu.trap/*"))
-        small = survey(board, history, choice)
-        load(board, history, runs - runs // 10)
+        load(board, history, runs)
         loading_peak = board.peak_megabytes()
-        large = survey(board, history, choice)
-        table(
-            f"The 95th percentile in ms, with an upload every {SECONDS_BETWEEN_UPLOADS} s.",
-            ["Address", f"{runs // 10:,} runs", f"{runs:,} runs", "Ratio", "First time", "KB"],
-            (
-                [
-                    f"`{address}`",
-                    *map(figure, [small[address][1], usual, usual / small[address][1], first, size / 1000]),
-                ]
-                for address, (first, usual, size) in large.items()
-            ),
-        )
+        beside_a_tenth(board, history, cluster, runs, seed)
         crowd(board, history)
         peak = max(loading_peak, board.peak_megabytes())
         board.stop()
