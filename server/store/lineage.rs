@@ -173,10 +173,9 @@ impl Columns for Entry {
 
 impl FromRow for Entry {
     fn from_row(row: &Row) -> Result<Self> {
-        let revision = Revision::from_row(row)?;
         Ok(Self {
-            revision,
-            place: Place { position: row.get("position")?, run: revision.id },
+            revision: Revision::from_row(row)?,
+            place: Place::from_row(row)?,
             variant: row.get("variant_id")?,
             commit: row.get("commit_id")?,
             ran_at: row.get("ran_at")?,
@@ -187,7 +186,7 @@ impl FromRow for Entry {
 /// What it takes to weigh a run as evidence, all of which the index of a variant's history holds.
 pub struct Witness {
     pub revision: Revision,
-    pub position: i64,
+    pub place: Place,
     pub conditions: i64,
 }
 
@@ -197,8 +196,11 @@ impl Columns for Witness {
 
 impl FromRow for Witness {
     fn from_row(row: &Row) -> Result<Self> {
-        let revision = Revision::from_row(row)?;
-        Ok(Self { revision, position: row.get("position")?, conditions: row.get("conditions")? })
+        Ok(Self {
+            revision: Revision::from_row(row)?,
+            place: Place::from_row(row)?,
+            conditions: row.get("conditions")?,
+        })
     }
 }
 

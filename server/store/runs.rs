@@ -303,3 +303,9 @@ pub struct Place {
     pub position: i64,
     pub run: RunId,
 }
+
+impl FromRow for Place {
+    fn from_row(row: &Row) -> Result<Self> {
+        Ok(Self { position: row.get("position")?, run: row.get("id")? })
+    }
+}

@@ -25,7 +25,7 @@ impl Window {
             lineage::history(db, Line::Variant(last.filing.variant), branch, Some(just_after), WINDOW).await?;
         let room = WINDOW - u32::try_from(witnesses.len()).unwrap_or(WINDOW);
         if let (1.., Some(main)) = (room, projects::main_branch(db, project).await?.filter(|main| main != branch)) {
-            let start = witnesses.last().map(|oldest| Place { position: oldest.position, run: oldest.revision.id });
+            let start = witnesses.last().map(|oldest| oldest.place);
             witnesses
                 .extend(lineage::history::<Witness>(db, Line::Variant(last.filing.variant), &main, start, room).await?);
         }
