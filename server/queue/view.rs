@@ -37,11 +37,12 @@ pub async fn describe(app: &App, projects: &[Project], jobs: Vec<Job>) -> Result
     let (db, now) = (&mut app.store.read().await?, Timestamp::now());
     let nodes = if jobs.iter().any(|job| job.state == JobState::Waiting) { nodes::all(db).await? } else { Vec::new() };
     let mut leases = leases::of_jobs(db, &jobs.iter().map(|job| job.id).collect::<Vec<_>>()).await?;
+    let runs = runs::many(db, &jobs.iter().filter_map(|job| job.run).collect::<Vec<_>>()).await?;
     let mut views = Vec::new();
     for job in jobs {
         let Some(project) = projects.iter().find(|project| project.id == job.project).cloned() else { continue };
         let waiting = (job.state == JobState::Waiting).then(|| why_waiting(app, &job, &nodes, now));
-        let run = runs::get_some(db, job.run).await?;
+        let run = job.run.and_then(|run| runs.get(&run)).cloned();
         let tries = leases.extract_if(.., |lease| lease.job == job.id).collect();
         views.push(JobView { project, tries, reason: waiting.or_else(|| job.reason.clone()), run, job });
     }

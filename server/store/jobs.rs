@@ -119,7 +119,10 @@ pub async fn live_of_pull_request(db: &mut Connection, project: ProjectId, pr: u
 }
 
 pub async fn live(db: &mut Connection, projects: &[ProjectId]) -> Result<Vec<Job>> {
-    sql("SELECT * FROM jobs WHERE ended_at IS NULL AND project_id IN").push_list(projects).all(db).await
+    // Given the projects, SQLite would choose the index that holds all the jobs that they ever had.
+    let mut live: Vec<Job> = sql("SELECT * FROM jobs WHERE ended_at IS NULL").all(db).await?;
+    live.retain(|job| projects.contains(&job.project));
+    Ok(live)
 }
 
 pub async fn waiting(db: &mut Connection) -> Result<Vec<Job>> {
@@ -157,7 +160,9 @@ pub struct Filter {
 
 /// Newest first.
 pub async fn list(db: &mut Connection, projects: &[ProjectId], filter: &Filter, limit: u32) -> Result<Vec<Job>> {
-    sql("SELECT * FROM jobs WHERE project_id IN")
+    sql("SELECT * FROM jobs WHERE")
+        // The sign keeps SQLite from the projects' index, with which it would have to sort all their jobs.
+        .push_text(if projects.len() == 1 { "project_id IN" } else { "+project_id IN" })
         .push_list(projects)
         .push_some("AND state = $_", filter.state)
         .push_some("AND (ended_at IS NOT NULL) = $_", filter.ended)
