@@ -123,9 +123,7 @@ fn harmlessly_gone(
     let is_script = |group: &str| group.strip_suffix(".exp").is_some();
     let kept =
         if ledgers.keys().any(|group| is_script(group)) { executes & &*old.present } else { RoaringBitmap::new() };
-    let mut running: Vec<_> = kept.iter().map(|test| names.group(test)).collect();
-    running.dedup_by(|first, second| std::ptr::eq(*first, *second));
-    let running: HashSet<_> = running.into_iter().collect();
+    let running: HashSet<_> = names.groups(&kept).collect();
     // Such a script's checks vary from run to run, so its new names are no sign that anything moved there.
     let is_fickle = |group: &str| is_script(group) && running.contains(group);
 

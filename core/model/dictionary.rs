@@ -1,5 +1,7 @@
 //! Test names with their groups, numbered in the order in which they came.
 
+use roaring::RoaringBitmap;
+
 use super::NameTable;
 
 #[derive(Debug, Clone, Default)]
@@ -74,6 +76,17 @@ impl<'a> Names<'a> {
     pub fn group(self, test: u32) -> &'a str {
         let (holder, id) = self.locate(test);
         holder.group(id).unwrap_or_default()
+    }
+
+    /// The groups of the tests, some more than once. It takes far less time than asking for each test's.
+    pub fn groups(self, tests: &RoaringBitmap) -> impl Iterator<Item = &'a str> {
+        let mut last = None;
+        let starts_group = move |&test: &u32| {
+            let (holder, id) = self.locate(test);
+            let group = (test >= self.first_own, holder.group_ids.get(id as usize));
+            last.replace(group) != Some(group)
+        };
+        tests.iter().filter(starts_group).map(move |test| self.group(test))
     }
 
     fn locate(self, test: u32) -> (&'a Dictionary, u32) {
