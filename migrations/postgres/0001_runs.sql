@@ -15,6 +15,7 @@ CREATE TABLE projects (
     repo TEXT,
     github TEXT,
     default_branch TEXT,
+    likeliest_branch TEXT,
     public BOOLEAN NOT NULL,
     simulated BOOLEAN NOT NULL
 );
@@ -135,14 +136,20 @@ CREATE TABLE run_outcomes (
 );
 CREATE INDEX run_outcomes_keyframe ON run_outcomes (keyframe_id);
 
+CREATE TABLE pages (
+    digest BYTEA PRIMARY KEY,
+    body BYTEA NOT NULL
+);
+
 CREATE TABLE run_pages (
     run_id BIGINT NOT NULL REFERENCES runs ON DELETE CASCADE,
     content TEXT NOT NULL,
     first_test BIGINT NOT NULL,
     last_test BIGINT NOT NULL,
-    body BYTEA NOT NULL,
+    digest BYTEA NOT NULL REFERENCES pages,
     PRIMARY KEY (run_id, content, last_test)
 );
+CREATE INDEX run_pages_digest ON run_pages (digest);
 
 CREATE TABLE run_shards (
     run_id BIGINT NOT NULL REFERENCES runs ON DELETE CASCADE,

@@ -8,6 +8,8 @@ CREATE TABLE run_steps (
     lost BYTEA,
     gone BYTEA
 );
+-- A walk through history reads these in passing, so they stay in their rows if they can.
+ALTER TABLE run_steps ALTER broke SET STORAGE MAIN, ALTER lost SET STORAGE MAIN, ALTER gone SET STORAGE MAIN;
 CREATE INDEX run_steps_previous ON run_steps (previous_id);
 CREATE INDEX run_steps_losses ON run_steps (variant_id) WHERE lost IS NOT NULL;
 

@@ -17,6 +17,7 @@ CREATE TABLE projects (
     repo TEXT,
     github TEXT,                -- OWNER/REPO
     default_branch TEXT,        -- NULL leaves the choice to the server
+    likeliest_branch TEXT,      -- that choice, among its branches
     public BOOLEAN NOT NULL,
     simulated BOOLEAN NOT NULL
 );
@@ -141,15 +142,22 @@ CREATE TABLE run_outcomes (
 );
 CREATE INDEX run_outcomes_keyframe ON run_outcomes (keyframe_id);
 
--- Durations and text, in pages by test id, so that showing a few results reads little.
+-- Durations and text, in pages by test id, so that showing a few results reads little. A suite's runs share those
+-- that repeat, such as its tests' locations and reasons for skipping.
+CREATE TABLE pages (
+    digest BLOB PRIMARY KEY,    -- the SHA-256 of the suite's id and the body
+    body BLOB NOT NULL
+);
+
 CREATE TABLE run_pages (
     run_id BIGINT NOT NULL REFERENCES runs ON DELETE CASCADE,
     content TEXT NOT NULL,      -- 'duration', or the outcome whose details it holds
     first_test BIGINT NOT NULL,
     last_test BIGINT NOT NULL,
-    body BLOB NOT NULL,
+    digest BLOB NOT NULL REFERENCES pages,
     PRIMARY KEY (run_id, content, last_test)
 );
+CREATE INDEX run_pages_digest ON run_pages (digest);
 
 -- The latest of each attempt at each shard, from which a sharded run is joined again.
 CREATE TABLE run_shards (

@@ -25,9 +25,10 @@ impl NewProject {
 
 pub async fn add(store: &Store, by: &str, name: &ProjectName, settings: &Settings) -> Result<Project> {
     let mut db = store.write().await?;
-    let id = projects::insert(&mut db, name, settings).await?;
-    let id = id.ok_or_else(|| Error::Conflict(format!("there is a project `{name}` already; choose another name")))?;
-    audit::record(&mut db, by, Some(id), Action::AddProject, settings.visibility()).await?;
+    let project = projects::insert(&mut db, name, settings).await?;
+    let project =
+        project.ok_or_else(|| Error::Conflict(format!("there is a project `{name}` already; choose another name")))?;
+    audit::record(&mut db, by, Some(project.id), Action::AddProject, settings.visibility()).await?;
     db.commit().await?;
-    Ok(Project { id, name: name.clone(), settings: settings.clone() })
+    Ok(project)
 }

@@ -15,7 +15,7 @@ use crate::queue;
 use crate::store::github::heads::Head;
 use crate::store::github::{evidence, pulls};
 use crate::store::jobs::Job;
-use crate::store::projects::{self, Project};
+use crate::store::projects::Project;
 use crate::store::runs::Run;
 use crate::store::{Connection, declarations, plans};
 use crate::verdict::commit::{Findings, judged};
@@ -127,9 +127,9 @@ async fn infer(
     if let Some(recent) = gating(recent) {
         return Ok(Some(recent));
     }
-    let base = head.proposal.as_ref().map(|proposal| proposal.base_branch.clone());
-    for branch in base.into_iter().chain(projects::main_branch(db, project).await?) {
-        if let Some(usual) = gating(evidence::ran_on_branch(db, project.id, &branch, RECENT).await?) {
+    let base = head.proposal.as_ref().map(|proposal| &proposal.base_branch);
+    for branch in base.into_iter().chain(project.main_branch()) {
+        if let Some(usual) = gating(evidence::ran_on_branch(db, project.id, branch, RECENT).await?) {
             return Ok(Some(usual));
         }
     }

@@ -66,7 +66,8 @@ pub async fn of(store: &Store, project: &Project, query: &Query) -> Result<Compa
         let mut counts = BTreeMap::new();
         if let (Some(old), Some(new)) = (&old, &new) {
             let outcomes = store.outcomes.many(db, &[old.at_revision(), new.at_revision()]).await?;
-            let shared = store.dictionaries.current(db, new.filing.suite).await?;
+            let names_both = |names: &_| outcomes.iter().all(|side| side.are_named_by(names));
+            let shared = store.dictionaries.enough(db, new.filing.suite, names_both).await?;
             block_in_place(|| {
                 let mut own = Dictionary::default();
                 let [old, new] = [0, 1].map(|side| in_common_terms(&outcomes[side], &shared, &mut own));
@@ -110,12 +111,13 @@ async fn pair_up(db: &mut Connection, project: &Project, query: &Query) -> Resul
         return Err(Error::Invalid(format!("give both `old` and `new`, each naming a {}", query.by)));
     };
     let mut pairs = BTreeMap::<_, Pair>::new();
-    for (side, text) in [old.trim(), new.trim()].into_iter().enumerate() {
-        let runs = match query.by {
-            By::Run => vec![numbered(db, project, text).await?],
-            By::Commit => of_commit(db, project, text).await?,
-            By::Arch => of_arch(db, project, query, text).await?,
-        };
+    let [old, new] = [old.trim(), new.trim()];
+    let sides = match query.by {
+        By::Run => numbered(db, project, [old, new]).await?,
+        By::Commit => [of_commit(db, project, old).await?, of_commit(db, project, new).await?],
+        By::Arch => [of_arch(db, project, query, old).await?, of_arch(db, project, query, new).await?],
+    };
+    for (side, runs) in sides.into_iter().enumerate() {
         for run in runs {
             let variant = &run.context.variant;
             let place = (query.by == By::Commit).then(|| variant.display_order());
@@ -129,13 +131,19 @@ async fn pair_up(db: &mut Connection, project: &Project, query: &Query) -> Resul
     Ok(pairs.into_values().collect())
 }
 
-async fn numbered(db: &mut Connection, project: &Project, text: &str) -> Result<Run> {
-    let number = text.trim_start_matches('#').parse();
-    let id = RunId(number.map_err(|_| Error::Invalid(format!("{text:?} is not a run; give its number, such as 17")))?);
-    let run = runs::get(db, id).await?.filter(|run| run.filing.project == project.id);
-    run.ok_or_else(|| {
-        Error::NotFound(format!("`{}` has no run {id}; its list of runs has their numbers", project.name))
-    })
+async fn numbered(db: &mut Connection, project: &Project, texts: [&str; 2]) -> Result<[Vec<Run>; 2]> {
+    let [old, new] = texts.map(|text| {
+        let number = text.trim_start_matches('#').parse();
+        number.map(RunId).map_err(|_| Error::Invalid(format!("{text:?} is not a run; give its number, such as 17")))
+    });
+    let ids = [old?, new?];
+    let found = runs::many(db, &ids).await?;
+    let [old, new] = ids.map(|id| {
+        found.get(&id).filter(|run| run.filing.project == project.id).cloned().ok_or_else(|| {
+            Error::NotFound(format!("`{}` has no run {id}; its list of runs has their numbers", project.name))
+        })
+    });
+    Ok([vec![old?], vec![new?]])
 }
 
 /// The last to arrive comes first.

@@ -36,7 +36,7 @@ pub async fn latest(store: &Store, project: &Project, query: &Query) -> Result<M
 }
 
 pub(super) async fn read(db: &mut Connection, project: &Project, query: &Query) -> Result<Matrix> {
-    let branch = super::branch_or_default(db, project, query.branch.as_ref()).await?;
+    let branch = query.branch.as_ref().or(project.main_branch()).cloned();
     let runs = match &branch {
         Some(branch) => runs::latest(db, project.id, branch, Fit::Full).await?,
         None => Vec::new(),

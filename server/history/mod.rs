@@ -10,12 +10,6 @@ pub mod runs;
 pub mod test;
 pub mod timeline;
 
-use gfxboard::model::Branch;
-
-use crate::error::Result;
-use crate::store::Connection;
-use crate::store::projects::{self, Project};
-
 const DEFAULT_LIMIT: u32 = 100;
 const BAD_CURSOR: &str = "it is not one that this server gave; follow the `next` of the page before";
 
@@ -51,16 +45,4 @@ impl<T> Slice<T, usize> {
 /// A caller's `limit` as it is applied. One past `most` just means further pages.
 pub fn limit(asked: Option<u32>, most: u32) -> u32 {
     asked.unwrap_or(DEFAULT_LIMIT).clamp(1, most)
-}
-
-/// The branch asked for, or else the project's main one, if it has any runs.
-pub async fn branch_or_default(
-    db: &mut Connection,
-    project: &Project,
-    asked: Option<&Branch>,
-) -> Result<Option<Branch>> {
-    match asked {
-        Some(branch) => Ok(Some(branch.clone())),
-        None => Ok(projects::main_branch(db, project).await?),
-    }
 }

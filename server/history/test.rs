@@ -16,7 +16,7 @@ use crate::error::{Error, Result};
 use crate::store::lineage::{self, Entry, Line};
 use crate::store::projects::{Project, ProjectId};
 use crate::store::runs::{Place, Run};
-use crate::store::suites::{self, SuiteId, VariantId};
+use crate::store::suites::{self, Suite, SuiteId, VariantId};
 use crate::store::{Connection, Store, commits, pages};
 
 const MOST_ITEMS: u32 = 1000;
@@ -147,14 +147,12 @@ impl Trail {
         test: &str,
         branch: Option<&Branch>,
     ) -> Result<Option<Self>> {
-        let suite = suites::find(db, project.id, suite).await?.ok_or_else(|| {
+        let Suite { id: suite, variants } = suites::named(db, project.id, suite).await?.ok_or_else(|| {
             Error::NotFound(format!("`{}` has no runs of a suite `{suite}`; its matrix lists its suites", project.name))
         })?;
-        let test = store.dictionaries.current(db, suite).await?.find(test);
-        let Some((test, branch)) = test.zip(super::branch_or_default(db, project, branch).await?) else {
-            return Ok(None);
-        };
-        Ok(Some(Self { suite, test, branch, variants: suites::variants(db, suite).await?.into_iter().collect() }))
+        let test = store.dictionaries.enough(db, suite, |names| names.find(test).is_some()).await?.find(test);
+        let branch = branch.or(project.main_branch()).cloned();
+        Ok(test.zip(branch).map(|(test, branch)| Self { suite, test, branch, variants }))
     }
 
     async fn read(&self, store: &Store, db: &mut Connection, entries: Vec<Entry>) -> Result<Strip> {

@@ -38,7 +38,7 @@ pub struct Timeline {
 pub async fn of(store: &Store, project: &Project, query: &Query) -> Result<Timeline> {
     let db = &mut store.read().await?;
     let nothing = Slice { items: Vec::new(), next: None };
-    let Some(branch) = super::branch_or_default(db, project, query.branch.as_ref()).await? else {
+    let Some(branch) = query.branch.as_ref().or(project.main_branch()).cloned() else {
         return Ok(Timeline { branch: None, lanes: Vec::new(), rows: nothing });
     };
     let mut latest = runs::latest(db, project.id, &branch, Fit::Full).await?;

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 
 use super::Upload;
 use crate::error::{Error, Result};
-use crate::store::projects::{self, ProjectId};
+use crate::store::projects::{self, Project, ProjectId};
 use crate::store::{Connection, commits, runs};
 
 #[derive(Default)]
@@ -18,12 +18,12 @@ pub(super) struct Placement {
 }
 
 /// Other runs have no position, and no say in a branch's history.
-pub(super) async fn record(db: &mut Connection, upload: &Upload) -> Result<Placement> {
-    let Upload { project, query, context, .. } = upload;
+pub(super) async fn record(db: &mut Connection, project: &mut Project, upload: &Upload) -> Result<Placement> {
+    let Upload { query, context, .. } = upload;
     let (Purpose::Branch, Some(branch)) = (context.purpose, &context.branch) else { return Ok(Placement::default()) };
-    projects::note_branch(db, *project, branch).await?;
+    projects::note_branch(db, project, branch).await?;
     let claim = Claim { commit: &query.commit, ancestors: &query.parents, committed_at: query.committed_at };
-    place(db, *project, branch, claim).await
+    place(db, project.id, branch, claim).await
 }
 
 /// For a run that is not a branch's, its base and that commit's ancestors, as far as the first that is known.

@@ -31,11 +31,11 @@ pub(super) async fn record(
 ) -> Result<Accepted> {
     let mut transaction = store.write().await?;
     let db = &mut transaction;
-    let project = projects::lock(db, upload.project).await?;
+    let mut project = projects::lock(db, upload.project).await?;
     if let Some(run) = repeated(db, upload, archived.idempotency.as_ref()).await? {
         return Ok(Accepted::Repeated(run));
     }
-    let run = write(store, db, &project, upload, report, rules, archived).await?;
+    let run = write(store, db, &mut project, upload, report, rules, archived).await?;
     if let Some(lease) = upload.lease {
         queue::finish(db, lease, &run).await?;
     }
@@ -53,24 +53,23 @@ pub async fn record_without_files(
 ) -> Result<Run> {
     let context = query.context(Timestamp::now()).map_err(Error::invalid)?;
     let upload = Upload { project, query, context, idempotency_key: None, lease: None, files: Vec::new() };
-    let project = projects::lock(db, project).await?;
-    write(store, db, &project, &upload, report, Rules::default(), &Archived::default()).await
+    let mut project = projects::lock(db, project).await?;
+    write(store, db, &mut project, &upload, report, Rules::default(), &Archived::default()).await
 }
 
 async fn write(
     store: &Store,
     db: &mut Connection,
-    project: &Project,
+    project: &mut Project,
     upload: &Upload,
     mut report: Report,
     rules: Rules<'_>,
     archived: &Archived,
 ) -> Result<Run> {
     let Upload { query, context, .. } = upload;
-    let suite = suites::find_or_insert(db, project.id, &context.suite).await?;
-    let variant = suites::find_or_insert_variant(db, suite, &context.variant).await?;
+    let (suite, variant) = suites::find_or_insert(db, project.id, &context.suite, &context.variant).await?;
     let filing = Filing { project: project.id, suite, variant };
-    let Placement { position, moved } = ancestry::record(db, upload).await?;
+    let Placement { position, moved } = ancestry::record(db, project, upload).await?;
     let bases = ancestry::bases(db, upload).await?;
     let joined = match query.shard {
         Some(shard) => Some(shards::join(db, filing, upload, shard, &mut report).await?),

@@ -97,10 +97,10 @@ impl Latest {
 
 /// By suite and then by variant, on every arch, since even one arch is judged beside the others.
 pub async fn latest(store: &Store, db: &mut Connection, project: &Project, query: &Query) -> Result<Vec<Latest>> {
-    let Some(branch) = history::branch_or_default(db, project, query.branch.as_ref()).await? else {
+    let Some(branch) = query.branch.as_ref().or(project.main_branch()) else {
         return Ok(Vec::new());
     };
-    let mut runs = runs::latest(db, project.id, &branch, Fit::Tested).await?;
+    let mut runs = runs::latest(db, project.id, branch, Fit::Tested).await?;
     runs.retain(|run| query.suite.as_ref().is_none_or(|suite| *suite == run.context.suite));
     let all_outcomes = store.outcomes.many(db, &runs.iter().map(Run::at_revision).collect::<Vec<_>>()).await?;
     let mut latest: Vec<Latest> = Vec::new();

@@ -34,10 +34,10 @@ pub async fn step(app: &App, now: Timestamp) -> Result<()> {
 }
 
 async fn watch_archs(app: &App, db: &mut Connection, project: &Project, now: Timestamp) -> Result<()> {
-    let Some(branch) = projects::main_branch(db, project).await? else { return Ok(()) };
-    let mut known = incidents::open_at(db, project.id, &branch, i64::MAX).await?;
+    let Some(branch) = project.main_branch() else { return Ok(()) };
+    let mut known = incidents::open_at(db, project.id, branch, i64::MAX).await?;
     known.retain(|incident| incident.trouble.kind == Event::Stale);
-    for run in runs::latest(db, project.id, &branch, Fit::Executed).await? {
+    for run in runs::latest(db, project.id, branch, Fit::Executed).await? {
         let (suite, variant, is_stale) =
             (&run.context.suite, &run.context.variant, run.context.ran_at < now - FRESH_FOR);
         let is_open = |site: &Site| site.is_of(suite, variant) && site.ended_at.is_none();
@@ -54,7 +54,7 @@ async fn watch_archs(app: &App, db: &mut Connection, project: &Project, now: Tim
                 let sighting =
                     IncidentSighting { suite, variant, run, last_good: None, tests: Tests::default(), mended_in: None };
                 let site = Site { sighting, conditions: 0, amiss: whole, ended_at: None };
-                let sighting = Sighting { branch: &branch, kind: Event::Stale, signature: None, site };
+                let sighting = Sighting { branch, kind: Event::Stale, signature: None, site };
                 announce::sighted(app, db, project, &mut known, sighting).await?;
             }
             _ => {}

@@ -35,7 +35,7 @@ pub async fn run_arrived(db: &mut Connection, project: &Project, run: &Run) -> R
     let plan = plans::of(db, project.id).await?;
     let is_wanted = plan.bisects_per_day > 0 || !destinations::of(db, project.id).await?.is_empty();
     if is_wanted
-        && plan.watches(branch, projects::main_branch(db, project).await?.as_ref())
+        && plan.watches(branch, project.main_branch())
         && let Some(run) = lineage::last_before(db, run.filing.variant, branch, Fit::Built, i64::MAX).await?
     {
         outbox::post(db, project.id, &Review { project: project.name.to_string(), run }).await?;

@@ -15,10 +15,10 @@ use crate::{github, notify};
 /// Deletes a run that was uploaded by mistake, with its files. Verdicts and checks then go on without it.
 pub async fn withdraw(store: &Store, by: Requester<'_>, id: RunId) -> Result<()> {
     let mut db = store.write().await?;
-    let project = projects::lock(&mut db, by.project.id).await?;
+    let mut project = projects::lock(&mut db, by.project.id).await?;
     let run = runs::get(&mut db, id).await?.ok_or_else(|| Error::NotFound(format!("run {id} has gone already")))?;
     logs::delete_of_run(&mut db, id).await?;
-    let objects = remove(store, &mut db, &project, &run).await?;
+    let objects = remove(store, &mut db, &mut project, &run).await?;
     if run.context.purpose == Purpose::Branch {
         notify::run_arrived(&mut db, &project, &run).await?;
     }
@@ -32,9 +32,14 @@ pub async fn withdraw(store: &Store, by: Requester<'_>, id: RunId) -> Result<()>
 }
 
 /// Returns the run's objects, which are to be deleted after the commit. The caller holds the project's lock.
-pub(super) async fn remove(store: &Store, db: &mut Connection, project: &Project, run: &Run) -> Result<Vec<ObjectKey>> {
+pub(super) async fn remove(
+    store: &Store,
+    db: &mut Connection,
+    project: &mut Project,
+    run: &Run,
+) -> Result<Vec<ObjectKey>> {
     let files = uploads::files(db, run.id, u32::MAX).await?;
-    runs::delete(db, run).await?;
+    runs::delete(db, project, run).await?;
     if run.context.purpose == Purpose::Branch {
         index::close_gap(store, db, project, run).await?;
     }

@@ -67,14 +67,14 @@ pub(super) async fn abort(app: &App, db: &mut Connection, job: &Job, state: JobS
 async fn likeliest_variant(app: &App, db: &mut Connection, job: &Job) -> Result<Variant> {
     let wanted = &job.spec.variant;
     let (Some(definition), Some(suite)) =
-        (app.suites.get(&job.spec.suite), suites::find(db, job.project, &job.spec.suite).await?)
+        (app.suites.get(&job.spec.suite), suites::named(db, job.project, &job.spec.suite).await?)
     else {
         return Ok(wanted.clone());
     };
     let is_explained = |key: &String| wanted.tags.contains_key(key) || definition.probes_tag(key);
-    let known = suites::variants(db, suite).await?.into_iter().map(|(_, variant)| variant);
+    let known = suite.variants.into_values();
     let fitting = known.filter(|known| known.fulfils(wanted) && known.tags.keys().all(is_explained));
-    Ok(fitting.min_by_key(|known| known.tags.len()).unwrap_or_else(|| wanted.clone()))
+    Ok(fitting.min_by_key(|known| (known.tags.len(), known.tags.clone())).unwrap_or_else(|| wanted.clone()))
 }
 
 /// Why an open lease gave no result.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::suites::Edition;
 use crate::cache;
 
-const CACHE_BYTES: u64 = 32 << 20;
+const CACHE_BYTES: u64 = 16 << 20;
 
 #[derive(Clone)]
 struct Kept {

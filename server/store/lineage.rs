@@ -184,6 +184,7 @@ impl FromRow for Entry {
 }
 
 /// What it takes to weigh a run as evidence, all of which the index of a variant's history holds.
+#[derive(Clone, Copy)]
 pub struct Witness {
     pub revision: Revision,
     pub place: Place,

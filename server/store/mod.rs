@@ -24,6 +24,7 @@ pub mod lineage;
 mod location;
 pub mod logs;
 pub mod marks;
+mod name_chunk;
 pub mod nodes;
 pub mod objects;
 mod outage;
@@ -110,10 +111,11 @@ impl Store {
         self.objects.written_before(time).try_filter(|key| std::future::ready(key.is_from(&self.identity)))
     }
 
-    /// A run's outcomes and then its suite's dictionary, which in that order is sure to hold every name that they use.
+    /// A run's outcomes, and a dictionary that holds every name that they use.
     pub async fn tests_of(&self, db: &mut Connection, run: &runs::Run) -> Result<(Arc<Outcomes>, Arc<Dictionary>)> {
         let outcomes = self.outcomes.one(db, run.at_revision()).await?;
-        Ok((outcomes, self.dictionaries.current(db, run.filing.suite).await?))
+        let dictionary = self.dictionaries.enough(db, run.filing.suite, |names| outcomes.are_named_by(names)).await?;
+        Ok((outcomes, dictionary))
     }
 
     /// Whether no newer server has migrated the database since this one did.

@@ -1,4 +1,4 @@
-//! Tells storage that is down or full, which passes, from a fault in the program.
+//! Tells trouble that passes, such as storage that is down or full, from a fault in the program.
 
 use std::error::Error;
 use std::io::{self, ErrorKind};
@@ -17,6 +17,9 @@ pub enum Outage {
     Database,
     #[error("the server cannot reach its object store; try again in a moment")]
     ObjectStore,
+    /// Readers take no snapshot, so a run can go between two of their statements.
+    #[error("a run was deleted while this answer was being made; ask again")]
+    RunDeleted,
 }
 
 impl Outage {
@@ -25,6 +28,9 @@ impl Outage {
     }
 
     fn of(cause: &(dyn Error + 'static)) -> Option<Self> {
+        if let Some(&outage) = cause.downcast_ref() {
+            return Some(outage);
+        }
         if let Some(error) = cause.downcast_ref::<io::Error>() {
             let is_full = matches!(error.kind(), ErrorKind::StorageFull | ErrorKind::QuotaExceeded);
             // The chain of causes passes over what an I/O error wraps.

@@ -4,20 +4,19 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use gfxboard::model::{Dictionary, Names, OutcomeSets, RunId};
 use moka::sync::Cache;
 
-use super::Connection;
 use super::column::{FromRow, Row};
-use super::dictionary;
 use super::keyframes::{self, Encoded, Keyframe, KeyframeId, Keyframes};
 use super::runs::Revision;
 use super::sql::sql;
 use super::suites::VariantId;
+use super::{Connection, Outage, dictionary, name_chunk};
 use crate::cache;
 
-const CACHE_BYTES: u64 = 64 << 20;
+const CACHE_BYTES: u64 = 48 << 20;
 
 /// Ids from here up index a run's own names, not its suite's dictionary.
 pub(super) const FIRST_OWN_ID: u32 = 1 << 31;
@@ -33,6 +32,12 @@ pub struct Outcomes {
 impl Outcomes {
     pub fn names<'a>(&'a self, dictionary: &'a Dictionary) -> Names<'a> {
         Names { shared: dictionary, own: &self.own_names, first_own: FIRST_OWN_ID }
+    }
+
+    /// Whether the dictionary has every name that the run needs. Own ids lie beyond any dictionary, so none will do for a
+    /// run with names of its own, which a later one may share.
+    pub fn are_named_by(&self, dictionary: &Dictionary) -> bool {
+        self.sets.present.max().is_none_or(|last| last < dictionary.len())
     }
 
     /// The sets as they compare with a branch run's: own names that the dictionary has gained since take its ids.
@@ -91,11 +96,11 @@ impl FromRow for Stored {
 
 impl Stored {
     fn unpack(&self, keyframes: &HashMap<KeyframeId, Arc<Keyframe>>) -> Result<Outcomes> {
-        let keyframe = self.keyframe.map(|id| keyframes.get(&id).context("a run has no keyframe")).transpose()?;
+        let keyframe = self.keyframe.map(|id| keyframes.get(&id).ok_or(Outage::RunDeleted)).transpose()?;
         let (sets, weight) = keyframes::decode(&self.body, keyframe.map(Arc::as_ref))?;
         let mut own_names = Dictionary::default();
         if let Some(chunk) = &self.own_names {
-            dictionary::extend(&mut own_names, chunk)?;
+            name_chunk::unpack_into(&mut own_names, chunk)?;
         }
         Ok(Outcomes { weight: 512 + weight + dictionary::weight(&own_names), sets, own_names })
     }
@@ -135,6 +140,6 @@ impl OutcomeCache {
             }
         }
         let take = |(run, found): (&Revision, &mut Option<_>)| found.take().or_else(|| loaded.get(&run.id).cloned());
-        runs.iter().zip(&mut found).map(take).collect::<Option<_>>().context("a run has no outcomes")
+        Ok(runs.iter().zip(&mut found).map(take).collect::<Option<_>>().ok_or(Outage::RunDeleted)?)
     }
 }

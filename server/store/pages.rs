@@ -1,22 +1,28 @@
-//! Durations and details, kept apart from outcomes in pages that are read only when shown.
+//! Durations and details, kept apart from outcomes in pages that are read only when shown. Runs share equal pages.
 
 use std::collections::{BTreeSet, HashMap};
+use std::ops::RangeInclusive;
 
 use anyhow::Result;
 use gfxboard::model::{Detail, Outcome, RunId, TestResult};
 use roaring::RoaringBitmap;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
 use strum::VariantArray;
 
 use super::Connection;
 use super::column::{FromRow, Row};
 use super::packed::{Stretches, pack, unpack};
 use super::sql::sql;
+use super::suites::SuiteId;
 
 const DURATIONS: &str = "duration";
 /// Roughly what a page takes in memory. Larger pages compress better, and smaller ones open sooner.
-const PAGE_BYTES: usize = 128 << 10;
+const PAGE_BYTES: RangeInclusive<usize> = 96 << 10..=192 << 10;
+/// If it can, a page ends before an id that this divides, so that one more result does not shift every later page.
+const STRIDE: u32 = 127;
+const PAGES_AT_ONCE: usize = 16;
 
 /// One value for each test in the set, in order.
 #[derive(Serialize, Deserialize)]
@@ -56,6 +62,10 @@ fn weigh(detail: &Detail) -> usize {
     size_of::<Detail>() + detail.message.len() + detail.output.len() + attempts.sum::<usize>()
 }
 
+fn has_room(weight: usize, test: u32) -> bool {
+    weight < *if test.is_multiple_of(STRIDE) { PAGE_BYTES.start() } else { PAGE_BYTES.end() }
+}
+
 fn cut<T: Serialize>(
     content: &'static str,
     values: impl Iterator<Item = (u32, T)>,
@@ -65,7 +75,7 @@ fn cut<T: Serialize>(
     let mut rest = values.peekable();
     while let Some(&(first_test, _)) = rest.peek() {
         let (mut tests, mut values, mut weight) = (RoaringBitmap::new(), Vec::new(), 0);
-        while let Some((test, value)) = rest.next_if(|_| weight < PAGE_BYTES) {
+        while let Some((test, value)) = rest.next_if(|&(test, _)| has_room(weight, test)) {
             weight += weigh(&value);
             tests.try_push(test)?;
             values.push(value);
@@ -76,15 +86,32 @@ fn cut<T: Serialize>(
     Ok(pages)
 }
 
-pub(super) async fn replace(db: &mut Connection, run: RunId, pages: &[Page]) -> Result<()> {
-    sql("DELETE FROM run_pages WHERE run_id = $1").bind(run).execute(db).await?;
-    for page in pages {
-        sql("INSERT INTO run_pages (run_id, content, first_test, last_test, body) VALUES ($1, $2, $3, $4, $5)")
-            .bind(run)
-            .bind(page.content)
-            .bind(page.first_test)
-            .bind(page.last_test)
-            .bind(&page.body)
+/// The caller holds the project's lock, so no page is deleted just as another run takes it up.
+pub(super) async fn replace(db: &mut Connection, suite: SuiteId, run: RunId, pages: &[Page]) -> Result<()> {
+    delete(db, run).await?;
+    for pages in pages.chunks(PAGES_AT_ONCE) {
+        let mut bodies = sql("INSERT INTO pages (digest, body) VALUES");
+        let mut uses = sql("INSERT INTO run_pages (run_id, content, first_test, last_test, digest) VALUES").bind(run);
+        for (index, page) in pages.iter().enumerate() {
+            let digest = Sha256::new_with_prefix(format!("{suite} ")).chain_update(&page.body).finalize().to_vec();
+            let comma = if index == 0 { "" } else { "," };
+            bodies = bodies.push_text(comma).push("($_,", &digest).push("$_)", &page.body);
+            uses = uses.push_text(comma).push("($1, $_,", page.content);
+            uses = uses.push("$_,", page.first_test).push("$_,", page.last_test).push("$_)", digest);
+        }
+        bodies.push_text("ON CONFLICT (digest) DO NOTHING").execute(db).await?;
+        uses.execute(db).await?;
+    }
+    Ok(())
+}
+
+/// Keeps the pages that other runs share. The caller holds the project's lock.
+pub(super) async fn delete(db: &mut Connection, run: RunId) -> Result<()> {
+    let digests: Vec<Vec<u8>> =
+        sql("DELETE FROM run_pages WHERE run_id = $1 RETURNING digest").bind(run).all(db).await?;
+    for digests in digests.chunks(PAGES_AT_ONCE) {
+        sql("DELETE FROM pages WHERE NOT EXISTS (SELECT 1 FROM run_pages WHERE digest = pages.digest) AND digest IN")
+            .push_list(digests)
             .execute(db)
             .await?;
     }
@@ -92,7 +119,8 @@ pub(super) async fn replace(db: &mut Connection, run: RunId, pages: &[Page]) -> 
 }
 
 pub(super) async fn are_stored(db: &mut Connection, run: RunId, pages: &[Page]) -> Result<bool> {
-    let stored: Vec<Vec<u8>> = sql("SELECT body FROM run_pages WHERE run_id = $1").bind(run).all(db).await?;
+    let stored: Vec<Vec<u8>> =
+        sql("SELECT body FROM run_pages JOIN pages USING (digest) WHERE run_id = $1").bind(run).all(db).await?;
     Ok(BTreeSet::from_iter(&stored) == pages.iter().map(|page| &page.body).collect())
 }
 
@@ -112,7 +140,7 @@ pub async fn details(
 }
 
 struct StoredPage {
-    tests: std::ops::RangeInclusive<u32>,
+    tests: RangeInclusive<u32>,
     body: Vec<u8>,
 }
 
@@ -130,7 +158,7 @@ async fn read<T: DeserializeOwned>(
 ) -> Result<HashMap<u32, T>> {
     let mut found = HashMap::new();
     let Some((first, last)) = tests.min().zip(tests.max()) else { return Ok(found) };
-    let pages = sql("SELECT first_test, last_test, body FROM run_pages
+    let pages = sql("SELECT first_test, last_test, body FROM run_pages JOIN pages USING (digest)
                      WHERE run_id = $1 AND content = $2 AND last_test >= $3 AND first_test <= $4")
     .bind(run)
     .bind(content)
@@ -142,4 +170,20 @@ async fn read<T: DeserializeOwned>(
         found.extend(body.tests.ids()?.into_iter().zip(body.values).filter(|&(test, _)| tests.contains(test)));
     }
     Ok(found)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn one_result_less_changes_only_its_own_page() {
+        let bodies = |left_out: u32| {
+            let tests = (0..100_000).step_by(7).filter(|&test| test != left_out).map(|test| (test, "no GPU"));
+            cut("skip", tests, |_| 150).unwrap().into_iter().map(|page| page.body).collect::<BTreeSet<_>>()
+        };
+        let (all, fewer) = (bodies(u32::MAX), bodies(14));
+        assert!(all.len() > 10);
+        assert_eq!(fewer.difference(&all).count(), 1);
+    }
 }

@@ -14,6 +14,15 @@ pub struct Project {
     pub id: ProjectId,
     pub name: ProjectName,
     pub settings: Settings,
+    /// The first of its [`branches`].
+    likeliest_branch: Option<Branch>,
+}
+
+impl Project {
+    /// The branch that pages open on, or `None` if there is none yet.
+    pub fn main_branch(&self) -> Option<&Branch> {
+        self.settings.default_branch.as_ref().or(self.likeliest_branch.as_ref())
+    }
 }
 
 #[derive(Debug, Clone, Default, clap::Args)]
@@ -56,14 +65,19 @@ impl FromRow for Project {
             public: row.get("public")?,
             simulated: row.get("simulated")?,
         };
-        Ok(Self { id: row.get("id")?, name: row.get("name")?, settings })
+        Ok(Self {
+            id: row.get("id")?,
+            name: row.get("name")?,
+            settings,
+            likeliest_branch: row.optional("likeliest_branch")?,
+        })
     }
 }
 
 /// Returns `None` if the name is taken.
-pub async fn insert(db: &mut Connection, name: &ProjectName, settings: &Settings) -> Result<Option<ProjectId>> {
+pub async fn insert(db: &mut Connection, name: &ProjectName, settings: &Settings) -> Result<Option<Project>> {
     sql("INSERT INTO projects (name, repo, github, default_branch, public, simulated) VALUES ($1, $2, $3, $4, $5, $6)
-         ON CONFLICT (name) DO NOTHING RETURNING id")
+         ON CONFLICT (name) DO NOTHING RETURNING *")
     .bind(name)
     .bind(&settings.repo)
     .bind(&settings.github)
@@ -102,23 +116,35 @@ pub async fn lock(db: &mut Connection, id: ProjectId) -> Result<Project> {
     sql("SELECT * FROM projects WHERE id = $1").bind(id).locking().one(db).await
 }
 
-pub async fn note_branch(db: &mut Connection, project: ProjectId, branch: &Branch) -> Result<()> {
-    sql("INSERT INTO branches (project_id, name)
-         SELECT $1, $2 WHERE NOT EXISTS (SELECT 1 FROM branches WHERE project_id = $1 AND name = $2)")
-    .bind(project)
-    .bind(branch)
-    .execute(db)
-    .await
+/// The caller holds the project's lock.
+pub async fn note_branch(db: &mut Connection, project: &mut Project, branch: &Branch) -> Result<()> {
+    if project.likeliest_branch.as_ref() == Some(branch) {
+        return Ok(());
+    }
+    let insert = sql("INSERT INTO branches (project_id, name)
+         SELECT $1, $2 WHERE NOT EXISTS (SELECT 1 FROM branches WHERE project_id = $1 AND name = $2) RETURNING name");
+    if insert.bind(project.id).bind(branch).optional::<Branch>(db).await?.is_some() {
+        choose_branch(db, project).await?;
+    }
+    Ok(())
 }
 
-pub(super) async fn delete_branch_if_unused(db: &mut Connection, project: ProjectId, branch: &Branch) -> Result<()> {
-    sql("DELETE FROM branches WHERE project_id = $1 AND name = $2 AND NOT EXISTS (
+/// The caller holds the project's lock.
+pub(super) async fn delete_branch_if_unused(db: &mut Connection, project: &mut Project, branch: &Branch) -> Result<()> {
+    let delete = sql("DELETE FROM branches WHERE project_id = $1 AND name = $2 AND NOT EXISTS (
              SELECT 1 FROM suites JOIN runs ON suite_id = suites.id
-             WHERE suites.project_id = $1 AND branch = $2 AND purpose = 'branch')")
-    .bind(project)
-    .bind(branch)
-    .execute(db)
-    .await
+             WHERE suites.project_id = $1 AND branch = $2 AND purpose = 'branch') RETURNING name");
+    if delete.bind(project.id).bind(branch).optional::<Branch>(db).await?.is_some() {
+        choose_branch(db, project).await?;
+    }
+    Ok(())
+}
+
+/// Nearly every request needs the choice, so it is kept in the project's own row.
+async fn choose_branch(db: &mut Connection, project: &mut Project) -> Result<()> {
+    project.likeliest_branch = branches(db, project.id, 1).await?.pop();
+    let update = sql("UPDATE projects SET likeliest_branch = $2 WHERE id = $1");
+    update.bind(project.id).bind(&project.likeliest_branch).execute(db).await
 }
 
 /// The likeliest main lines first, and the rest in the order of their first runs.
@@ -129,12 +155,4 @@ pub async fn branches(db: &mut Connection, project: ProjectId, limit: u32) -> Re
     .bind(limit)
     .all(db)
     .await
-}
-
-/// The branch that pages open on, or `None` if there is none yet.
-pub async fn main_branch(db: &mut Connection, project: &Project) -> Result<Option<Branch>> {
-    match &project.settings.default_branch {
-        Some(branch) => Ok(Some(branch.clone())),
-        None => Ok(branches(db, project.id, 1).await?.pop()),
-    }
 }

@@ -9,7 +9,7 @@ use gfxboard::model::{Dictionary, Names, OutcomeSets, Purpose, Results, RunConte
 use super::keyframes::{Encoded, Keyframe};
 use super::outcomes::{self, FIRST_OWN_ID};
 use super::runs::{Filing, Revision};
-use super::{Connection, Store, dictionary, pages};
+use super::{Connection, Store, dictionary, name_chunk, pages};
 
 /// What is stored already, and need not be stored again for one more run.
 pub struct Known {
@@ -52,7 +52,7 @@ impl<'a> Packed<'a> {
         numbered.sort_by_key(|&(id, _)| id);
         let sets = numbered.iter().copied().collect();
         Ok(Self {
-            chunk: (!new_names.is_empty()).then(|| dictionary::chunk(&new_names)).transpose()?,
+            chunk: (!new_names.is_empty()).then(|| name_chunk::pack(&new_names)).transpose()?,
             encoded: Encoded::new(&sets, &known.keyframes, is_typical)?,
             pages: pages::paginate(&numbered)?,
             sets,
@@ -66,7 +66,7 @@ impl<'a> Packed<'a> {
         Names { shared: self.dictionary, own: &self.new_names, first_own: self.first_new_id }
     }
 
-    /// What it adds to the database, less any names for the dictionary.
+    /// The most that it adds to the database, less any names for the dictionary.
     pub fn bytes(&self) -> usize {
         self.encoded.bytes()
             + self.own_names().map_or(0, <[u8]>::len)
@@ -89,7 +89,7 @@ pub async fn replace(db: &mut Connection, filing: Filing, run: RunId, packed: &P
         dictionary::append(db, filing.suite, packed.first_new_id, chunk).await?;
     }
     outcomes::replace(db, filing.variant, run, &packed.encoded, packed.own_names()).await?;
-    pages::replace(db, run, &packed.pages).await
+    pages::replace(db, filing.suite, run, &packed.pages).await
 }
 
 /// Whether the run has just these results already.

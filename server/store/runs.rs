@@ -12,10 +12,10 @@ use schemars::JsonSchema;
 
 use super::column::{FromRow, Json, Row};
 use super::lineage::Fit;
-use super::projects::{self, ProjectId};
+use super::projects::{self, Project, ProjectId};
 use super::sql::sql;
 use super::suites::{self, Edition, SuiteId, VariantId};
-use super::{Connection, commits, keyframes};
+use super::{Connection, commits, keyframes, pages};
 
 /// A run as it was at one moment.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -177,12 +177,13 @@ pub async fn note_shard(db: &mut Connection, id: RunId, environment: &Environmen
 }
 
 /// Deletes a run with its results and uploads, and whatever only it needed, from its keyframe to its suite.
-pub async fn delete(db: &mut Connection, run: &Run) -> Result<()> {
+pub async fn delete(db: &mut Connection, project: &mut Project, run: &Run) -> Result<()> {
+    pages::delete(db, run.id).await?;
     sql("DELETE FROM runs WHERE id = $1").bind(run.id).execute(db).await?;
     keyframes::delete_unused(db, run.filing.variant).await?;
     if let (Some(branch), Some(_)) = (&run.context.branch, run.position) {
         commits::delete_if_unused(db, run.filing.project, &run.context.commit).await?;
-        projects::delete_branch_if_unused(db, run.filing.project, branch).await?;
+        projects::delete_branch_if_unused(db, project, branch).await?;
     }
     suites::delete_if_unused(db, run.filing.suite, run.filing.variant).await
 }

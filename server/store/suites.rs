@@ -1,5 +1,7 @@
 //! The suites that a project has runs of, and the variants that each has run on.
 
+use std::collections::HashMap;
+
 use anyhow::Result;
 use gfxboard::model::{SuiteName, Variant};
 
@@ -22,9 +24,9 @@ impl FromRow for Variant {
     }
 }
 
-impl FromRow for (VariantId, Variant) {
+impl FromRow for (SuiteId, VariantId, Variant) {
     fn from_row(row: &Row) -> Result<Self> {
-        Ok((row.get("id")?, Variant::from_row(row)?))
+        Ok((row.get("suite_id")?, row.get("id")?, Variant::from_row(row)?))
     }
 }
 
@@ -38,29 +40,42 @@ pub async fn all(db: &mut Connection, project: ProjectId) -> Result<Vec<(SuiteId
     sql("SELECT id, name FROM suites WHERE project_id = $1 ORDER BY name").bind(project).all(db).await
 }
 
-pub async fn find(db: &mut Connection, project: ProjectId, name: &SuiteName) -> Result<Option<SuiteId>> {
-    sql("SELECT id FROM suites WHERE project_id = $1 AND name = $2").bind(project).bind(name).optional(db).await
+/// A suite with its variants, of which it has one at least.
+pub struct Suite {
+    pub id: SuiteId,
+    pub variants: HashMap<VariantId, Variant>,
+}
+
+pub async fn named(db: &mut Connection, project: ProjectId, name: &SuiteName) -> Result<Option<Suite>> {
+    let select = sql("SELECT suite_id, variants.id, arch, tags FROM suites JOIN variants ON suite_id = suites.id
+                      WHERE project_id = $1 AND name = $2");
+    let rows: Vec<(SuiteId, VariantId, Variant)> = select.bind(project).bind(name).all(db).await?;
+    let id = rows.first().map(|&(suite, ..)| suite);
+    Ok(id.map(|id| Suite { id, variants: rows.into_iter().map(|(_, id, variant)| (id, variant)).collect() }))
 }
 
 /// The caller holds the project's lock.
-pub async fn find_or_insert(db: &mut Connection, project: ProjectId, name: &SuiteName) -> Result<SuiteId> {
-    if let Some(id) = find(db, project, name).await? {
-        return Ok(id);
-    }
-    sql("INSERT INTO suites (project_id, name) VALUES ($1, $2) RETURNING id").bind(project).bind(name).one(db).await
-}
-
-pub async fn variants(db: &mut Connection, suite: SuiteId) -> Result<Vec<(VariantId, Variant)>> {
-    sql("SELECT id, arch, tags FROM variants WHERE suite_id = $1").bind(suite).all(db).await
-}
-
-/// The caller holds the project's lock.
-pub async fn find_or_insert_variant(db: &mut Connection, suite: SuiteId, variant: &Variant) -> Result<VariantId> {
-    let statement = |text| sql(text).bind(suite).bind(&variant.arch).bind(Json(&variant.tags));
-    match statement("SELECT id FROM variants WHERE suite_id = $1 AND arch = $2 AND tags = $3").optional(db).await? {
-        Some(id) => Ok(id),
-        None => statement("INSERT INTO variants (suite_id, arch, tags) VALUES ($1, $2, $3) RETURNING id").one(db).await,
-    }
+pub async fn find_or_insert(
+    db: &mut Connection,
+    project: ProjectId,
+    name: &SuiteName,
+    variant: &Variant,
+) -> Result<(SuiteId, VariantId)> {
+    let suite = match named(db, project, name).await? {
+        Some(Suite { id: suite, variants }) => match variants.into_iter().find(|(_, known)| known == variant) {
+            Some((known, _)) => return Ok((suite, known)),
+            None => suite,
+        },
+        None => {
+            sql("INSERT INTO suites (project_id, name) VALUES ($1, $2) RETURNING id")
+                .bind(project)
+                .bind(name)
+                .one(db)
+                .await?
+        }
+    };
+    let insert = sql("INSERT INTO variants (suite_id, arch, tags) VALUES ($1, $2, $3) RETURNING id");
+    Ok((suite, insert.bind(suite).bind(&variant.arch).bind(Json(&variant.tags)).one(db).await?))
 }
 
 /// Tells every server that what it has worked out from the variant's branch runs is out of date.

@@ -4,7 +4,7 @@ use gfxboard::model::{Branch, CommitId, Purpose, RunId, RunState};
 
 use crate::error::Result;
 use crate::store::lineage::{self, Fit, Search, Stop};
-use crate::store::projects::{self, Project};
+use crate::store::projects::Project;
 use crate::store::runs::{self, Run};
 use crate::store::{Connection, commits};
 
@@ -75,14 +75,14 @@ async fn before_branch_run(db: &mut Connection, run: &Run, branch: &Branch, fit:
 }
 
 async fn at_base(db: &mut Connection, project: &Project, run: &Run, fit: Fit) -> Result<Found> {
-    let Some(main) = projects::main_branch(db, project).await? else { return Ok(None) };
+    let Some(main) = project.main_branch() else { return Ok(None) };
     let Some((skipped, start)) = first_known(db, run).await? else {
         let position =
             run.committed_at.map_or(run.context.ran_at, |time| time.min(run.context.ran_at)).as_microsecond();
-        return Ok(lineage::last_before(db, run.filing.variant, &main, fit, position).await?.map(|id| (id, None)));
+        return Ok(lineage::last_before(db, run.filing.variant, main, fit, position).await?.map(|id| (id, None)));
     };
     let search = Search { filing: run.filing, fit, start, before: None };
-    let mut stops = vec![lineage::nearest(db, &search, Some(&main)).await?];
+    let mut stops = vec![lineage::nearest(db, &search, Some(main)).await?];
     // With no base given, the nearest tested commit on another branch may well be one of the change's own.
     let is_base_sure = run.context.base.is_some() || run.context.purpose == Purpose::Probe;
     if is_base_sure {
@@ -93,8 +93,7 @@ async fn at_base(db: &mut Connection, project: &Project, run: &Run, fit: Fit) ->
         return Ok(None);
     };
     let branch = if is_base_sure && stop.run.is_none() { commits::branch(db, project.id, start).await? } else { None };
-    let branch = branch.unwrap_or(main);
-    conclude(db, run, &branch, fit, &stop, skipped).await
+    conclude(db, run, branch.as_ref().unwrap_or(main), fit, &stop, skipped).await
 }
 
 /// The nearest of a run's bases that a branch run has named, and how many come before it.

@@ -17,7 +17,7 @@ use crate::app::App;
 use crate::error::Result;
 use crate::github;
 use crate::store::github::{evidence, heads};
-use crate::store::projects::{self, Project};
+use crate::store::projects::Project;
 use crate::store::runs::{self, Run};
 use crate::store::{Connection, commits, jobs};
 
@@ -84,13 +84,9 @@ async fn usual(
     commit: &CommitId,
 ) -> Result<BTreeSet<Target>> {
     let own_branch =
-        like.filter(|run| run.context.purpose == Purpose::Branch).and_then(|run| run.context.branch.clone());
-    let branch = match own_branch {
-        Some(branch) => Some(branch),
-        None => projects::main_branch(db, project).await?,
-    };
-    let Some(branch) = branch else { return Ok(BTreeSet::new()) };
-    Ok(evidence::ran_on_most_commits(db, project.id, &branch, commit, like.map(|run| run.id), PRECEDENTS).await?)
+        like.filter(|run| run.context.purpose == Purpose::Branch).and_then(|run| run.context.branch.as_ref());
+    let Some(branch) = own_branch.or(project.main_branch()) else { return Ok(BTreeSet::new()) };
+    Ok(evidence::ran_on_most_commits(db, project.id, branch, commit, like.map(|run| run.id), PRECEDENTS).await?)
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -13,7 +13,7 @@ use crate::error::Result;
 use crate::store::runs::{Revision, Run};
 use crate::store::{Connection, Store, pages};
 
-const CACHE_BYTES: u64 = 32 << 20;
+const CACHE_BYTES: u64 = 16 << 20;
 /// Sightings are recorded while the project is locked, so only a run's first failures are looked at.
 const MOST_SIGHTED: usize = 1000;
 

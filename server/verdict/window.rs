@@ -8,7 +8,7 @@ use gfxboard::model::{Branch, RunId};
 use crate::error::Result;
 use crate::store::lineage::{self, Line, Witness};
 use crate::store::outcomes::Outcomes;
-use crate::store::projects::{self, Project};
+use crate::store::projects::Project;
 use crate::store::runs::{Place, Run};
 use crate::store::{Connection, Store};
 
@@ -21,13 +21,14 @@ impl Window {
     pub async fn up_to(store: &Store, db: &mut Connection, project: &Project, last: &Run) -> Result<Self> {
         let (Some(branch), Some(position)) = (&last.context.branch, last.position) else { return Ok(Self::default()) };
         let just_after = Place { position, run: RunId(last.id.0 + 1) };
-        let mut witnesses: Vec<Witness> =
-            lineage::history(db, Line::Variant(last.filing.variant), branch, Some(just_after), WINDOW).await?;
+        let line = Line::Variant(last.filing.variant);
+        // Many pull requests have one baseline, and a commit is judged again as each of its runs arrives.
+        let own = lineage::history::<Witness>(db, line, branch, Some(just_after), WINDOW);
+        let mut witnesses = store.derived.list(last.edition, format!("window {}", last.id), own).await?.to_vec();
         let room = WINDOW - u32::try_from(witnesses.len()).unwrap_or(WINDOW);
-        if let (1.., Some(main)) = (room, projects::main_branch(db, project).await?.filter(|main| main != branch)) {
+        if let (1.., Some(main)) = (room, project.main_branch().filter(|&main| main != branch)) {
             let start = witnesses.last().map(|oldest| oldest.place);
-            witnesses
-                .extend(lineage::history::<Witness>(db, Line::Variant(last.filing.variant), &main, start, room).await?);
+            witnesses.extend(lineage::history::<Witness>(db, line, main, start, room).await?);
         }
         Self::open(store, db, witnesses).await
     }

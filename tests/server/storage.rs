@@ -14,6 +14,7 @@ on_both_databases!(
     seeded_runs_read_back_as_they_were_sent,
     a_repeated_key_stores_one_run,
     servers_that_race_to_add_names_agree,
+    a_server_learns_the_names_that_another_adds,
     a_pull_requests_names_stay_its_own,
     bodies_may_be_compressed_or_multipart,
     a_known_suites_rules_apply_to_uploads,
@@ -95,6 +96,18 @@ async fn servers_that_race_to_add_names_agree(board: Board) {
             [(format!("a.exp: only {number}"), "fail".to_owned()), ("a.exp: shared".to_owned(), "pass".to_owned())];
         assert_eq!(outcomes(&servers[1 - number % 2].results(run, "").await), expected.into());
     }
+}
+
+async fn a_server_learns_the_names_that_another_adds(board: Board) {
+    let reader = board.twin();
+    board.push(1, ".", "").await;
+    assert_eq!(reader.ask("history?suite=gdb&test=t0").await["items"][0]["outcome"], "pass");
+    board.push(2, ".F", "").await;
+    assert_eq!(reader.ask("history?suite=gdb&test=t1").await["items"][0]["outcome"], "fail");
+    board.push(3, ".FF", "").await;
+    assert_eq!(reader.ask("compare?old=2&new=3&change=new_failure").await["items"][0]["test"], "t2");
+    let run = board.push(4, "...F", "").await;
+    assert_eq!(reader.results(&run, "outcome=fail").await[0]["test"], "t3");
 }
 
 async fn a_pull_requests_names_stay_its_own(board: Board) {

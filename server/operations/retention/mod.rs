@@ -87,8 +87,8 @@ async fn expire_branch_runs(store: &Store, before: Timestamp) -> Result<usize> {
 async fn remove_all(store: &Store, mut db: Connection, ids: &[RunId]) -> Result<usize> {
     let (runs, mut objects) = (runs::many(&mut db, ids).await?, Vec::new());
     for run in runs.values() {
-        let project = projects::lock(&mut db, run.filing.project).await?;
-        objects.extend(removal::remove(store, &mut db, &project, run).await?);
+        let mut project = projects::lock(&mut db, run.filing.project).await?;
+        objects.extend(removal::remove(store, &mut db, &mut project, run).await?);
     }
     db.commit().await?;
     store.objects.delete(&objects).await?;

@@ -7,7 +7,7 @@ use std::{fs, thread};
 
 use reqwest::{Method, RequestBuilder};
 use rustix::process::{Pid, Signal, kill_process};
-use sqlx::{AssertSqlSafe, Connection, PgConnection};
+use sqlx::{AssertSqlSafe, Connection, PgConnection, SqliteConnection};
 use tempfile::TempDir;
 
 use super::eventually;
@@ -62,6 +62,16 @@ impl Board {
     pub fn in_folder(folder: TempDir, launch: Launch, token: &str) -> Self {
         let place = folder.path().to_owned();
         Self::serving(&place, folder, launch, token)
+    }
+
+    /// Goes to the database behind the server's back, and returns how many rows it gives.
+    pub async fn sql(&self, statement: &'static str) -> usize {
+        if let Ok(url) = fs::read_to_string(self.data().join("database-url")) {
+            sqlx::query(statement).fetch_all(&mut PgConnection::connect(&url).await.unwrap()).await.unwrap().len()
+        } else {
+            let file = self.data().join("gfxboard.sqlite").display().to_string();
+            sqlx::query(statement).fetch_all(&mut SqliteConnection::connect(&file).await.unwrap()).await.unwrap().len()
+        }
     }
 
     /// Another server on the same database and folder.

@@ -11,7 +11,6 @@ use std::process::Command;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use sqlx::{AssertSqlSafe, Connection, PgConnection, SqliteConnection};
 
 use super::populated::{answer, answers, assert_goes_on, populate};
 use crate::harness::{Board, Engine, Launch, Receiver, clock_off_by, create_database, succeed};
@@ -93,18 +92,9 @@ fn holds(now: &Value, then: &Value) -> bool {
 }
 
 async fn data_from_a_newer_version_is_refused(board: Board) {
-    let migration = || {
-        AssertSqlSafe(
-            "INSERT INTO _sqlx_migrations (version, description, success, checksum, execution_time)
-             SELECT 9999, 'the future', success, checksum, 0 FROM _sqlx_migrations WHERE version = 1",
-        )
-    };
-    if let Ok(url) = fs::read_to_string(board.data().join("database-url")) {
-        sqlx::query(migration()).execute(&mut PgConnection::connect(&url).await.unwrap()).await.unwrap();
-    } else {
-        let file = board.data().join("gfxboard.sqlite").display().to_string();
-        sqlx::query(migration()).execute(&mut SqliteConnection::connect(&file).await.unwrap()).await.unwrap();
-    }
+    let migration = "INSERT INTO _sqlx_migrations (version, description, success, checksum, execution_time)
+                     SELECT 9999, 'the future', success, checksum, 0 FROM _sqlx_migrations WHERE version = 1";
+    board.sql(migration).await;
     board.get("/healthz").await.assert_problem(503, "upgrade this one too");
     assert!(board.complaint(&["serve", "--listen=127.0.0.1:0"]).contains("a newer gfxboard-server"));
 }

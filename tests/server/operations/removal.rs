@@ -14,6 +14,9 @@ on_both_databases!(
     a_pull_requests_runs_expire_together,
     branch_runs_expire_when_the_operator_says_so,
     history_closes_over_a_withdrawn_run,
+    shared_messages_go_with_the_last_run_that_has_them,
+    the_main_branch_follows_the_runs_that_there_are,
+    a_reader_that_loses_a_run_is_told_to_ask_again,
     runs_outlast_those_that_they_resemble,
     reports_are_read_again_with_mended_rules,
 );
@@ -158,4 +161,35 @@ async fn reports_are_read_again_with_mended_rules(mut board: Board) {
     fs::remove_file(board.suites().join("gdb.toml")).unwrap();
     assert!(board.complaint(&["reread"]).contains("has no definition now"));
     assert_eq!(state(&board).await, "empty");
+}
+
+async fn shared_messages_go_with_the_last_run_that_has_them(board: Board) {
+    let [_, second] = [board.push(1, "G.", "").await, board.push(2, "G.", "").await];
+    let results = board.results(&second, "").await;
+    assert_eq!((&results[0]["message"], board.sql("SELECT 1 FROM pages").await), (&json!("hipErrorNoDevice"), 1));
+    board.admin(&["withdraw", "1"]);
+    assert_eq!(board.results(&second, "").await, results);
+    board.admin(&["withdraw", "2"]);
+    assert_eq!(board.sql("SELECT 1 FROM pages").await, 0);
+}
+
+async fn the_main_branch_follows_the_runs_that_there_are(board: Board) {
+    let main_branch = async || board.ask("matrix").await["branch"].clone();
+    for (number, branch, expected) in
+        [(1, "topic", "topic"), (2, "other", "topic"), (3, "main", "main"), (4, "master", "main")]
+    {
+        board.push(number, ".", &format!("branch={branch}")).await;
+        assert_eq!(main_branch().await, expected);
+    }
+    for (run, expected) in [("3", json!("master")), ("4", json!("topic")), ("1", json!("other")), ("2", Value::Null)] {
+        board.send_json(Method::DELETE, &format!("/api/v1/runs/{run}"), &Value::Null).await.text(204);
+        assert_eq!(main_branch().await, expected);
+    }
+}
+
+async fn a_reader_that_loses_a_run_is_told_to_ask_again(board: Board) {
+    board.push(1, "F.", "").await;
+    // This is what a reader finds if the run goes between two of its statements.
+    board.sql("DELETE FROM run_outcomes").await;
+    board.get("/api/v1/runs/1/results").await.assert_problem(503, "ask again");
 }
