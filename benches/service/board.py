@@ -23,6 +23,10 @@ def commit_id(number: int) -> str:
     return f"{number:08x}" * 5
 
 
+def commit_date(number: int) -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(1_700_000_000 + 600 * number))
+
+
 def process_cpu_seconds(pid: int) -> float:
     """Linux's clock for all the threads of another process."""
     return time.clock_gettime(~pid << 3 | 2)
@@ -31,6 +35,12 @@ def process_cpu_seconds(pid: int) -> float:
 def psql(database: str, statement: str) -> str:
     command = ["psql", "--no-psqlrc", "--quiet", "--tuples-only", "--no-align", database, "--command", statement]
     return subprocess.run(command, check=True, capture_output=True, text=True).stdout
+
+
+def new_database(cluster: str) -> str:
+    name = f"bench_{uuid.uuid4().hex}"
+    psql(f"{cluster}/postgres", f"CREATE DATABASE {name}")
+    return f"{cluster}/{name}"
 
 
 class Client:
@@ -51,19 +61,16 @@ class Client:
             raise RuntimeError(f"{path}: {status} {body[:300]!r}")
         return body
 
-    def change(self, method: str, path: str, request: object) -> None:
-        status, body = self.send(method, path, json.dumps(request).encode(), "application/json")
-        if status >= 400:
-            raise RuntimeError(f"{path}: {status} {body[:300]!r}")
-
     def json(self, path: str) -> Any:
         return json.loads(self.get(path))
 
+    @staticmethod
+    def place(run: Run, suite: str) -> dict[str, object]:
+        commits = {"commit": commit_id(run.commit), "parents": commit_id(run.commit - 1)}
+        return {"suite": suite, "arch": run.arch, "branch": "main", "committed_at": commit_date(run.commit), **commits}
+
     def try_upload(self, run: Run, suite: str, **query: object) -> tuple[int, bytes]:
-        date = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(1_700_000_000 + 600 * run.commit))
-        commits = {"commit": commit_id(run.commit), "parents": commit_id(run.commit - 1), "committed_at": date}
-        query = {"suite": suite, "arch": run.arch, "branch": "main", **commits, **query}
-        return self.send("POST", f"{API}/runs?{urlencode(query)}", run.report)
+        return self.send("POST", f"{API}/runs?{urlencode(self.place(run, suite) | query)}", run.report)
 
     def upload(self, run: Run, suite: str = "large", **query: object) -> int:
         status, body = self.try_upload(run, suite, **query)
@@ -76,17 +83,18 @@ class Board:
     """On SQLite or, given the address of a PostgreSQL cluster, on a new database there."""
 
     def __init__(self, binaries: Path, data: Path, cluster: str | None = None) -> None:
-        self.binaries, self.data, self.database = binaries, data, None
-        self.options = ["--data", str(data)]
-        if cluster:
-            name = f"bench_{uuid.uuid4().hex}"
-            psql(f"{cluster}/postgres", f"CREATE DATABASE {name}")
-            self.database = f"{cluster}/{name}"
-            self.options += ["--database-url", self.database]
-        self.admin("project", "add", PROJECT, "--repo", str(data / "no-repository"))
+        self.binaries, self.data, self.cluster = binaries, data, cluster
+        self.database = new_database(cluster) if cluster else None
+        self.options = ["--data", str(data), *(["--database-url", self.database] if self.database else [])]
+        self.repository = str(data / "no-repository")
+        self.admin("project", "add", PROJECT, "--repo", self.repository)
         self.token = self.admin("token", "create", "--role", "admin", "--name", "bench")
         self.empty_bytes = self.database_bytes()
         self.start()
+
+    def another(self, name: str) -> "Board":
+        """An empty server on the same kind of database."""
+        return Board(self.binaries, self.data.with_name(name), self.cluster)
 
     def admin(self, *arguments: str) -> str:
         command = [str(self.binaries / "gfxboard-server"), *arguments, *self.options]
@@ -111,6 +119,10 @@ class Board:
     def connect(self) -> Client:
         return Client(self.address, self.token)
 
+    def reconnect(self) -> None:
+        """The server hangs up on a connection that has been idle for long, and a closed one opens again by itself."""
+        self.client.connection.close()
+
     def environment(self) -> dict[str, str]:
         """What leads gfxboard-agent here."""
         return {"GFXBOARD_URL": f"http://{self.address}", "GFXBOARD_TOKEN": self.token}
@@ -129,12 +141,15 @@ class Board:
     def peak_megabytes(self) -> float:
         return int(re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{self.process.pid}/status").read_text())[0]) / 1024
 
+    def number(self, query: str) -> int:
+        """Asks the server's database."""
+        if self.database:
+            return int(psql(self.database, query))
+        with closing(sqlite3.connect(self.data / "gfxboard.sqlite")) as db:
+            return int(db.execute(query).fetchone()[0])
+
     def database_bytes(self) -> int:
         """Tables and indexes, without either database's write-ahead log."""
         if self.database:
-            tables = "SELECT sum(pg_total_relation_size(relid)) FROM pg_stat_user_tables"
-            return int(psql(self.database, tables))
-        with closing(sqlite3.connect(self.data / "gfxboard.sqlite")) as db:
-            return int(
-                db.execute("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size").fetchone()[0]
-            )
+            return self.number("SELECT sum(pg_total_relation_size(relid)) FROM pg_stat_user_tables")
+        return self.number("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size")

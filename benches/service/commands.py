@@ -64,12 +64,7 @@ def main(binaries: Path, scratch: Path, seed: int) -> None:
         small, large = (on_reports(agent, scratch, tests, seed, board.environment()) for tests in [200, 100_000])
         rows = [[f"`{name}`", figure(small[name]), figure(large[name])] for name in small]
         table("gfxboard-agent, in ms.", ["Command", "200 results", "100,000 results"], rows)
-        server = [str(binaries / "gfxboard-server")]
-        others = [
-            [agent, "suites"],
-            [agent, "doctor"],
-            *([*server, noun, "list", *board.options] for noun in ["project", "token"]),
-        ]
+        others = [[agent, "suites"], [agent, "doctor"]]
         table(
             "Other commands.",
             ["Command", "ms"],

@@ -1,8 +1,10 @@
-"""Puts each contender through the same history, one after another, and prints the ratios."""
+"""Puts each contender through the same history, and prints the ratios."""
 
+import itertools
 import random
-from collections.abc import Callable, Iterable
-from contextlib import closing
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -10,10 +12,11 @@ from pathlib import Path
 import histories
 from board import Board
 from histories import Run
-from peers import Action, ClickHouse, Contender, Gfxboard, SqliteRows
+from peers import Action, ClickHouse, Contender, Engine, Gfxboard, SqliteRows
 from timing import Timing, figure, median, table, timed
 
-REPEATS = 101
+REPEATS = 200
+TURN = 20
 # Each piece of work, with the peer that its target names and how many times faster than that to be.
 TARGETS = {
     "Store a later run": ("ClickHouse", 3),
@@ -32,17 +35,21 @@ class Score:
     warm: dict[str, Timing] = field(default_factory=dict)
     cold: dict[str, Timing] = field(default_factory=dict)
     bytes_per_result: float = 0
+    without_messages: float = 0
 
 
-def compete(contender: Contender, history: Iterable[Run], seed: int) -> Score:
-    score, stores, archs, total = Score(contender.name), [], set(), 0
+def compete(contender: Contender, score: Score, history: Iterable[Run], seed: int) -> Iterator[None]:
+    """Fills the score in, and pauses after each piece of work."""
+    stores, archs, total = [], set(), 0
     for newest, run in enumerate(history, 1):
         results = histories.results(run)
         stores.append(timed(contender.store(newest, run, results), contender.cpu_seconds))
         archs.add(run.arch)
         total += len(results)
+        yield
     score.cold[STORE], score.warm[STORE] = stores[0], median(stores[len(stores) // 2 :])
     score.bytes_per_result = contender.size() / total
+    score.without_messages = score.bytes_per_result - contender.size_of_messages() / total
 
     choice = random.Random(seed)
     recent = [choice.randint(max(len(archs) + 1, newest - 20), newest) for _ in range(REPEATS)]
@@ -56,14 +63,30 @@ def compete(contender: Contender, history: Iterable[Run], seed: int) -> Score:
     for work, actions in questions.items():
         contender.reopen()
         score.cold[work] = timed(actions[0], contender.cpu_seconds)
-        score.warm[work] = median([timed(action, contender.cpu_seconds) for action in actions])
+    for work, actions in questions.items():
+        times = []
+        for action in actions:
+            times.append(timed(action, contender.cpu_seconds))
+            yield
+        score.warm[work] = median(times)
 
-    small = [
-        timed(contender.store_timed(run, histories.timed_cases(seed, run)), contender.cpu_seconds)
-        for run in range(1, REPEATS)
-    ]
+    small = []
+    for number in range(1, REPEATS + 1):
+        small.append(timed(contender.store_timed(number, histories.timed_cases(seed, number)), contender.cpu_seconds))
+        yield
     score.cold[STORE_TIMED], score.warm[STORE_TIMED] = small[0], median(small)
-    return score
+
+
+def take_turns(contenders: list[Contender], history: Callable[[], Iterable[Run]], seed: int) -> list[Score]:
+    """A machine's speed drifts from one minute to the next, so each does a few pieces of work at a time."""
+    scores = [Score(contender.name) for contender in contenders]
+    playing = deque((each, compete(each, score, history(), seed)) for each, score in zip(contenders, scores))
+    while playing:
+        contender, work = playing.popleft()
+        if len(list(itertools.islice(work, TURN))) == TURN:
+            playing.append((contender, work))
+        contender.settle()
+    return scores
 
 
 def report(title: str, scores: list[Score], pick: Callable[[Score, str], float]) -> None:
@@ -80,20 +103,16 @@ def report(title: str, scores: list[Score], pick: Callable[[Score, str], float])
 
 
 def main(binaries: Path, scratch: Path, cluster: str, history: Callable[[], Iterable[Run]], seed: int) -> None:
-    folders = [scratch / name for name in ["by-name", "by-number"]]
-    for folder in folders:
-        folder.mkdir()
-    entrants: list[Callable[[], Contender]] = [
-        lambda: Gfxboard(Board(binaries, scratch / "sqlite")),
-        lambda: Gfxboard(Board(binaries, scratch / "postgres", cluster)),
-        lambda: ClickHouse(folders[0], numbered=False),
-        lambda: ClickHouse(folders[1], numbered=True),
-        lambda: SqliteRows(scratch / "rows.sqlite"),
-    ]
-    scores = []
-    for entrant in entrants:
-        with closing(entrant()) as contender:
-            scores.append(compete(contender, history(), seed))
+    with ExitStack() as running:
+        engine = running.enter_context(closing(Engine(scratch / "clickhouse")))
+        entrants: list[Callable[[], Contender]] = [
+            lambda: Gfxboard(Board(binaries, scratch / "sqlite")),
+            lambda: Gfxboard(Board(binaries, scratch / "postgres", cluster)),
+            lambda: ClickHouse(engine, numbered=False),
+            lambda: ClickHouse(engine, numbered=True),
+            lambda: SqliteRows(scratch / "rows.sqlite"),
+        ]
+        scores = take_turns([running.enter_context(closing(entrant())) for entrant in entrants], history, seed)
 
     report(
         "Warm, by the clock. ClickHouse is the better of two schemas in each row.",
@@ -108,8 +127,8 @@ def main(binaries: Path, scratch: Path, cluster: str, history: Callable[[], Iter
     )
     table(
         "Size, with names and without raw reports.",
-        ["", "Bytes per result"],
-        [[score.name, f"{score.bytes_per_result:.3f}"] for score in scores],
+        ["", "Bytes per result", "Less messages, which the peers are not given"],
+        [[score.name, f"{score.bytes_per_result:.3f}", f"{score.without_messages:.3f}"] for score in scores],
     )
     raw = [file.stat().st_size for file in (scratch / "sqlite" / "files").rglob("*.zst")]
     print(f"\nThe largest raw report that gfxboard keeps takes {max(raw) / 1e6:.2f} MB.")

@@ -39,9 +39,7 @@ def main() -> None:
             if part == "peers":
                 contest.main(options.binaries, Path(scratch), cluster, history, options.seed)
             elif part == "scale":
-                scale.main(
-                    options.binaries, Path(scratch), cluster if options.postgres else None, options.runs, options.seed
-                )
+                scale.main(options.binaries, Path(scratch), cluster, options.postgres, options.runs, options.seed)
             else:
                 commands.main(options.binaries, Path(scratch), options.seed)
 

@@ -30,6 +30,12 @@ class Contender(ABC):
     def cpu_seconds(self) -> float:
         return time.process_time()
 
+    def settle(self) -> None:
+        """Waits for any work in the background, which would slow the next contender."""
+
+    def size_of_messages(self) -> int:
+        return 0
+
     @abstractmethod
     def store(self, number: int, run: Run, results: Results) -> Action: ...
     @abstractmethod
@@ -81,6 +87,9 @@ class Gfxboard(Contender):
 
     def size(self) -> int:
         return self.board.database_bytes() - self.board.empty_bytes
+
+    def size_of_messages(self) -> int:
+        return self.board.number("SELECT coalesce(sum(length(body)), 0) FROM pages")
 
     def reopen(self) -> None:
         self.board.stop()
@@ -178,30 +187,53 @@ class SqliteRows(Contender):
         self.db.close()
 
 
-class ClickHouse(Contender):
-    """One of two schemas: by name and then run, or by run and then a number for each name. It syncs nothing to disk."""
+class Engine:
+    """A process can run only one ClickHouse, so both schemas share it."""
 
-    def __init__(self, folder: Path, numbered: bool) -> None:
-        self.folder, self.numbered = folder, numbered
-        self.name = f"ClickHouse by {'number' if numbered else 'name'}"
-        self.session: Any = Session(str(folder / "db"))
-        self.ask("CREATE DATABASE bench")
-        test, order = (
-            ("UInt32 CODEC(Delta, ZSTD)", "run, test") if numbered else ("String CODEC(ZSTD)", "test, arch, run")
-        )
-        columns = f"run UInt32 CODEC(Delta, ZSTD), arch LowCardinality(String), test {test}, outcome UInt8 CODEC(ZSTD)"
-        self.ask(f"CREATE TABLE bench.results ({columns}) ENGINE MergeTree ORDER BY ({order})")
-        self.ask(f"CREATE TABLE bench.timed ({columns}, ms UInt32 CODEC(ZSTD)) ENGINE MergeTree ORDER BY ({order})")
-        self.ask(
-            "CREATE TABLE bench.tests (test UInt32 CODEC(Delta, ZSTD), name String CODEC(ZSTD)) ENGINE MergeTree ORDER BY test"
-        )
-        self.ids: dict[str, int] = {}
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.session: Any = Session(str(folder))
 
     def ask(self, query: str) -> bytes:
         return bytes(self.session.query(query, "TSV").bytes())
 
+    def reopen(self) -> None:
+        self.close()
+        self.session = Session(str(self.folder))
+
+    def close(self) -> None:
+        self.session.close()
+
+
+class ClickHouse(Contender):
+    """One of two schemas: by name and then run, or by run and then a number for each name. It syncs nothing to disk."""
+
+    def __init__(self, engine: Engine, numbered: bool) -> None:
+        self.engine, self.numbered, self.database = engine, numbered, "numbered" if numbered else "named"
+        self.name = f"ClickHouse by {'number' if numbered else 'name'}"
+        engine.ask(f"CREATE DATABASE {self.database}")
+        test, order = (
+            ("UInt32 CODEC(Delta, ZSTD)", "run, test") if numbered else ("String CODEC(ZSTD)", "test, arch, run")
+        )
+        columns = f"run UInt32 CODEC(Delta, ZSTD), arch LowCardinality(String), test {test}, outcome UInt8 CODEC(ZSTD)"
+        self.ask(f"CREATE TABLE {self.database}.results ({columns}) ENGINE MergeTree ORDER BY ({order})")
+        self.ask(
+            f"CREATE TABLE {self.database}.timed ({columns}, ms UInt32 CODEC(ZSTD)) ENGINE MergeTree ORDER BY ({order})"
+        )
+        self.ask(
+            f"CREATE TABLE {self.database}.tests (test UInt32 CODEC(Delta, ZSTD), name String CODEC(ZSTD)) ENGINE MergeTree ORDER BY test"
+        )
+        self.ids: dict[str, int] = {}
+
+    def ask(self, query: str) -> bytes:
+        return self.engine.ask(query)
+
+    def settle(self) -> None:
+        while int(self.ask("SELECT count() FROM system.merges")):
+            time.sleep(0.05)
+
     def source(self, label: str, structure: str, rows: list[str]) -> str:
-        file = self.folder / f"{label}.tsv"
+        file = self.engine.folder.with_name(f"{label}.tsv")
         file.write_text("\n".join(rows))
         return f"file('{file}', TSV, '{structure}')"
 
@@ -213,14 +245,16 @@ class ClickHouse(Contender):
             "results", f"name String, {structure}", [f"{escaped(name)}\t{rest}" for name, rest in rows]
         )
         if not self.numbered:
-            return lambda: self.ask(f"INSERT INTO bench.{table} SELECT {number}, '{arch}', * FROM {source}")
+            return lambda: self.ask(f"INSERT INTO {self.database}.{table} SELECT {number}, '{arch}', * FROM {source}")
         # New names are numbered outside the timing, which favours this schema.
         if new := [
             f"{self.ids.setdefault(name, len(self.ids))}\t{escaped(name)}" for name, _ in rows if name not in self.ids
         ]:
-            self.ask(f"INSERT INTO bench.tests SELECT * FROM {self.source('names', 'test UInt32, name String', new)}")
-        values = f"{number}, '{arch}', test, given.* EXCEPT name FROM {source} AS given JOIN bench.tests USING name"
-        return lambda: self.ask(f"INSERT INTO bench.{table} SELECT {values}")
+            self.ask(
+                f"INSERT INTO {self.database}.tests SELECT * FROM {self.source('names', 'test UInt32, name String', new)}"
+            )
+        values = f"{number}, '{arch}', test, given.* EXCEPT name FROM {source} AS given JOIN {self.database}.tests USING name"
+        return lambda: self.ask(f"INSERT INTO {self.database}.{table} SELECT {values}")
 
     def store(self, number: int, run: Run, results: Results) -> Action:
         rows = [(name, str(outcome)) for name, outcome in results]
@@ -231,36 +265,41 @@ class ClickHouse(Contender):
         return self.insert("timed", number, "gfx942", rows, "outcome UInt8, ms UInt32")
 
     def named(self, query: str) -> bytes:
-        return self.ask(f"SELECT * FROM bench.tests JOIN ({query}) AS found USING test" if self.numbered else query)
+        return self.ask(
+            f"SELECT * FROM {self.database}.tests JOIN ({query}) AS found USING test" if self.numbered else query
+        )
 
     def flakiest(self, newest: int, archs: int) -> object:
         return self.named(f"""
             SELECT test, arch, arrayCount(run -> NOT has(failed, run + {archs}) AND run + {archs} <= {newest}, failed) AS mends
-            FROM (SELECT test, arch, groupArray(run) AS failed FROM bench.results
+            FROM (SELECT test, arch, groupArray(run) AS failed FROM {self.database}.results
                   WHERE run > {newest - FLAKY_RUNS} AND outcome = {FAIL} GROUP BY test, arch)
             ORDER BY mends DESC LIMIT {PAGE}""")
 
     def new_failures(self, old: int, new: int) -> object:
-        failures = f"SELECT test FROM bench.results WHERE run IN ({old}, {new}) AND outcome = {FAIL}"
+        failures = f"SELECT test FROM {self.database}.results WHERE run IN ({old}, {new}) AND outcome = {FAIL}"
         return self.named(f"{failures} GROUP BY test HAVING min(run) = {new}")
 
     def history(self, test: str) -> object:
         name = "'" + test.replace("\\", "\\\\").replace("'", "\\'") + "'"
-        key = f"(SELECT test FROM bench.tests WHERE name = {name})" if self.numbered else name
+        key = f"(SELECT test FROM {self.database}.tests WHERE name = {name})" if self.numbered else name
         return self.ask(
-            f"SELECT run, arch, outcome FROM bench.results WHERE test = {key} ORDER BY run DESC LIMIT {PAGE}"
+            f"SELECT run, arch, outcome FROM {self.database}.results WHERE test = {key} ORDER BY run DESC LIMIT {PAGE}"
         )
 
     def first_failures(self, run: int) -> object:
-        return self.named(f"SELECT test FROM bench.results WHERE run = {run} AND outcome = {FAIL} LIMIT {PAGE}")
+        return self.named(
+            f"SELECT test FROM {self.database}.results WHERE run = {run} AND outcome = {FAIL} LIMIT {PAGE}"
+        )
 
     def size(self) -> int:
-        self.ask("OPTIMIZE TABLE bench.results FINAL")
-        return int(self.ask("SELECT sum(bytes_on_disk) FROM system.parts WHERE active AND database = 'bench'"))
+        self.ask(f"OPTIMIZE TABLE {self.database}.results FINAL")
+        return int(
+            self.ask(f"SELECT sum(bytes_on_disk) FROM system.parts WHERE active AND database = '{self.database}'")
+        )
 
     def reopen(self) -> None:
-        self.close()
-        self.session = Session(str(self.folder / "db"))
+        self.engine.reopen()
 
     def close(self) -> None:
-        self.session.close()
+        self.ask(f"DROP DATABASE {self.database}")

@@ -1,5 +1,6 @@
 """Times every page and query while uploads go on, at a tenth of the full size and at the full size."""
 
+import itertools
 import random
 import threading
 import time
@@ -7,76 +8,86 @@ from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from urllib.parse import quote
 
+import routes
 import upkeep
-from board import API, PROJECT, Board, commit_id
+from board import PROJECT, Board, commit_id
+from changes import Changes
 from histories import Run, Simulated
-from timing import figure, percentile, table
+from timing import figure, percentile, table, timed
 
 TESTS, ARCHS = 100_000, 12
-REPEATS = 100
+REPEATS, DOWNLOAD_REPEATS = 200, 40
 # Requests are spread out, so that those for even the quickest address meet some uploads.
-SECONDS_BETWEEN_REQUESTS = 0.01
+SECONDS_BETWEEN_REQUESTS = 0.005
 # A fleet that stored this much in a year would upload once an hour. This is a far busier one.
 SECONDS_BETWEEN_UPLOADS = 0.5
 READY = 60
 CROWD = 50
-PAGES = f"/p/{PROJECT}"
-ADDRESSES = [
-    "/",
-    PAGES,
-    f"{PAGES}/runs",
-    PAGES + "/test?suite=large&test={test}",
-    *(f"{PAGES}/{view}" for view in ["timeline", "suites/large", "failures", "flaky", "gaps", "slowdowns"]),
-    *(f"{PAGES}/{view}" for view in ["known-issues", "pulls/1", "badge.svg?arch=gfx942", "settings"]),
-    PAGES + "/compare?old={old}&new={run}",
-    "/causes",
-    "/search?q={word}",
-    "/queue",
-    "/nodes",
-    "/runs/{run}/log",
-    "/runs/{run}",
-    "/runs/{old}",
-    "/runs/{proposal}",
-    "/runs/{run}?search={word}",
-    f"{API}/matrix",
-    f"{API}/runs",
-    API + "/runs?arch=gfx950&commit={commit}",
-    API + "/history?suite=large&test={test}",
-    *(f"{API}/{view}" for view in ["flaky", "failures", "gaps", "disagreements", "slowdowns", "known-issues"]),
-    API + "/commits/{recent}/verdict",
-    API + "/commits/{commit}/verdict",
-    "/api/v1/causes",
-    *("/api/v1/runs/{run}" + view for view in ["", "/results", "/verdict", "/findings", "/skips", "/files"]),
-    "/api/v1/runs/{old}/verdict",
-    *(f"{API}/{view}" for view in ["overview", "timeline", "suites/large/grid", "pulls/1", "jobs", "runs/csv"]),
-    API + "/compare?old={old}&new={run}",
-    API + "/history/csv?suite=large&test={test}",
-    "/api/v1/search?q={word}",
-    "/api/v1/runs/{run}/timings?test={test}",
-    "/api/v1/runs/{run}/log?end=true",
-    "/api/v1/runs/{run}/results/csv",
-    *(f"{PAGES}/{view}" for view in ["queue", "bisects", "destinations"]),
-    *["/settings", "/audit", "/deliveries", "/metrics", "/api/v1/openapi.json"],
-]
+NODES = 20
+MANY_SUITES = 16
 
 
-def load(board: Board, history: Simulated, runs: int) -> None:
-    for _ in range(runs):
-        board.client.upload(next(history))
+def load(board: Board, history: Simulated, runs: int) -> list[int]:
+    """Each run comes as a job's result, so that jobs, logs and the audit trail grow with the history."""
+    changes, ids = Changes(board, history), []
+    nodes = [changes.register(changes.issue_token("agent")) for _ in range(NODES)]
+    for run in itertools.islice(history, runs):
+        changes.start_job(nodes[0], run)
+        ids.append(changes.finish_job(nodes[0], run))
+    return ids
+
+
+class Survey:
+    """A server that has just restarted, with its history and some of all else that pages show."""
+
+    def __init__(self, board: Board, history: Simulated, runs: list[int], seed: int) -> None:
+        self.board, self.history, self.runs, self.choice = board, history, runs, random.Random(seed)
+        board.reconnect()
+        changes = Changes(board, history)
+        changes.make_all([runs.pop(0), runs.pop(0)])
+        changes.register(changes.issue_token("agent"))
+        change = next(history)
+        self.commit, base = change.commit, commit_id(change.commit - 1)
+        self.newest = board.client.upload(change, pr=1, commit="f" * 40, base=base, parents="")
+        self.values = changes.values | {"suite": "large", "format": "csv", "pr": 1, "proposal": self.newest}
+        self.values["job"] = self.values["finished"]
+        self.ready: deque[Run] = deque()
+        board.stop()
+        board.start()
+
+    def prepare(self, address: str, repeats: int) -> list[str]:
+        """Making a report holds up Python's other thread, so it is done here, while nothing is being timed."""
+        self.ready.extend(next(self.history) for _ in range(READY - len(self.ready)))
+        self.board.reconnect()
+        file = self.board.client.json(f"/api/v1/runs/{self.newest}/files")["items"][0]["url"].rpartition("/")[2]
+        self.values |= {"filed": self.newest, "file": file}
+        return [address.format(**self.values | self.drawn()) for _ in range(repeats + 1)]
+
+    def drawn(self) -> dict[str, object]:
+        choice, test = self.choice, self.choice.choice(self.history.names).decode()
+        return {
+            "test": quote(test),
+            "word": quote(test[-14:]),
+            "run": choice.choice(self.runs[-2 * ARCHS :]),
+            "old": choice.choice(self.runs),
+            "commit": commit_id(choice.randint(2, self.commit)),
+            "recent": commit_id(max(1, self.commit - choice.randint(2, 6))),
+        }
 
 
 @contextmanager
-def uploading(board: Board, runs: deque[Run]) -> Iterator[None]:
-    stop, client = threading.Event(), board.connect()
+def uploading(surveys: list[Survey]) -> Iterator[None]:
+    stop, clients = threading.Event(), [survey.board.connect() for survey in surveys]
 
     def upload() -> None:
-        pause = SECONDS_BETWEEN_UPLOADS / 2
-        while not stop.wait(pause):
-            client.upload(runs.popleft())
-            pause = SECONDS_BETWEEN_UPLOADS
+        for survey, client in itertools.cycle(zip(surveys, clients)):
+            if stop.wait(SECONDS_BETWEEN_UPLOADS / len(surveys)):
+                return
+            survey.newest = client.upload(survey.ready.popleft())
 
     with ThreadPoolExecutor(1) as pool:
         uploader = pool.submit(upload)
@@ -85,68 +96,44 @@ def uploading(board: Board, runs: deque[Run]) -> Iterator[None]:
         finally:
             stop.set()
         uploader.result()
-    client.connection.close()
+    for client in clients:
+        client.connection.close()
 
 
-class Survey:
-    """A server that has just restarted, with a known issue and a pull request."""
-
-    def __init__(self, board: Board, history: Simulated, seed: int) -> None:
-        self.board, self.history, self.choice = board, history, random.Random(seed)
-        # The server hangs up on a connection that has been idle for long.
-        board.client = board.connect()
-        board.client.change("POST", f"{API}/known-issues", upkeep.known_issue("gpu.trap/*"))
-        change = next(history)
-        self.commit, base = change.commit, commit_id(change.commit - 1)
-        self.proposal = board.client.upload(change, pr=1, commit="f" * 40, base=base, parents="")
-        self.ready = deque(next(history) for _ in range(READY))
-        board.stop()
-        board.start()
-
-    def path(self, address: str) -> str:
-        choice, test = self.choice, self.choice.choice(self.history.names).decode()
-        return address.format(
-            test=quote(test),
-            word=quote(test[-14:]),
-            run=choice.randint(self.proposal - 24, self.proposal - 1),
-            old=choice.randint(1, self.proposal - 1),
-            commit=commit_id(choice.randint(1, self.commit)),
-            recent=commit_id(max(1, self.commit - choice.randint(1, 5))),
-            proposal=self.proposal,
-        )
-
-    def time(self, address: str) -> tuple[float, float, int]:
-        """The first time, the 95th percentile after that, and the largest answer."""
-        # Making a report holds up Python's other thread, so it is done while nothing is being timed.
-        self.ready.extend(next(self.history) for _ in range(READY - len(self.ready)))
-        times, sizes = [], []
-        with uploading(self.board, self.ready):
-            for path in [self.path(address) for _ in range(REPEATS + 1)]:
+def side_by_side(surveys: list[Survey], address: str, repeats: int) -> list[str]:
+    """The servers take turns at each request, since a machine's speed drifts from one second to the next."""
+    turns, size = zip(*(survey.prepare(address, repeats) for survey in surveys)), 0
+    times: list[list[float]] = [[] for _ in surveys]
+    with uploading(surveys):
+        for paths in turns:
+            for survey, path, its_times in zip(surveys, paths, times):
                 start = time.perf_counter()
-                sizes.append(len(self.board.client.get(path)))
+                size = max(size, len(survey.board.client.get(path)))
                 taken = time.perf_counter() - start
-                times.append(taken * 1000)
+                its_times.append(taken * 1000)
                 time.sleep(max(0, SECONDS_BETWEEN_REQUESTS - taken))
-        return times[0], percentile(times[1:], 0.95), max(sizes)
+    (small, small_tail), (large, large_tail) = ([percentile(each[1:], at) for at in [0.5, 0.95]] for each in times)
+    figures = [small_tail, large_tail, large_tail / small_tail, large, large / small, times[1][0], size / 1000]
+    return [f"`{address}`", *map(figure, figures)]
 
 
-def beside_a_tenth(board: Board, history: Simulated, cluster: str | None, runs: int, seed: int) -> None:
-    """The two servers take turns at each address, since a machine's speed drifts from one minute to the next."""
-    tenth, its_history = Board(board.binaries, board.data.with_name("tenth"), cluster), Simulated(TESTS, ARCHS, seed)
+def beside_a_tenth(board: Board, history: Simulated, runs: list[int], seed: int) -> None:
+    tenth, its_history = board.another("tenth"), Simulated(TESTS, ARCHS, seed)
+    sizes = [len(runs) // 10, len(runs)]
+    heading = ["Address", *(f"{size:,} runs" for size in sizes), "Ratio", "Median", "Its ratio", "First time", "KB"]
     try:
-        load(tenth, its_history, runs // 10)
-        small, large = Survey(tenth, its_history, seed), Survey(board, history, seed)
-        rows = []
-        for address in ADDRESSES:
-            (_, before, _), (first, usual, size) = small.time(address), large.time(address)
-            rows.append([f"`{address}`", *map(figure, [before, usual, usual / before, first, size / 1000])])
+        small = Survey(tenth, its_history, load(tenth, its_history, sizes[0]), seed)
+        surveys = [small, Survey(board, history, runs, seed)]
+        for kind, addresses, repeats in [
+            ("Views", routes.VIEWS, REPEATS),
+            ("Downloads", routes.DOWNLOADS, DOWNLOAD_REPEATS),
+            ("Controls", routes.CONTROLS, REPEATS),
+        ]:
+            title = f"{kind}: the 95th percentile in ms, with an upload to each every {SECONDS_BETWEEN_UPLOADS} s."
+            table(title, heading, (side_by_side(surveys, address, repeats) for address in addresses))
+            print(f"\nThey now hold {surveys[0].newest:,} and {surveys[1].newest:,} runs.")
     finally:
         tenth.stop()
-    table(
-        f"The 95th percentile in ms, with an upload every {SECONDS_BETWEEN_UPLOADS} s.",
-        ["Address", f"{runs // 10:,} runs", f"{runs:,} runs", "Ratio", "First time", "KB"],
-        rows,
-    )
 
 
 def crowd(board: Board, history: Simulated) -> None:
@@ -155,7 +142,7 @@ def crowd(board: Board, history: Simulated) -> None:
         uploads = [pool.submit(board.connect().try_upload, run, "large") for run in runs]
         while not all(upload.done() for upload in uploads):
             start = time.perf_counter()
-            board.client.get(PAGES)
+            board.client.get(f"/p/{PROJECT}")
             times.append((time.perf_counter() - start) * 1000)
             time.sleep(0.01)
     statuses = [upload.result()[0] for upload in uploads]
@@ -165,21 +152,32 @@ def crowd(board: Board, history: Simulated) -> None:
     )
 
 
-def main(binaries: Path, scratch: Path, cluster: str | None, runs: int, seed: int) -> None:
-    board, history = Board(binaries, scratch / "data", cluster), Simulated(TESTS, ARCHS, seed)
+def many_suites(board: Board, seed: int) -> None:
+    """Fills the cache of names, on a server whose other caches the history has filled."""
+    for number in range(MANY_SUITES):
+        board.client.upload(next(Simulated(TESTS, 1, seed + number)), f"further-{number}")
+    times = [
+        timed(partial(board.client.get, path), time.process_time).wall for path in ["/search?q=absent", "/causes"] * 3
+    ]
+    print(
+        f"With {MANY_SUITES} more suites of that size, search and the causes take up to {figure(max(times))} ms, "
+        f"and the server peaks at {board.peak_megabytes():.0f} MB."
+    )
+
+
+def main(binaries: Path, scratch: Path, cluster: str, on_postgres: bool, runs: int, seed: int) -> None:
+    board = Board(binaries, scratch / "data", cluster if on_postgres else None)
+    history = Simulated(TESTS, ARCHS, seed)
     try:
-        load(board, history, runs)
+        loaded = load(board, history, runs)
         loading_peak = board.peak_megabytes()
-        beside_a_tenth(board, history, cluster, runs, seed)
+        beside_a_tenth(board, history, loaded, seed)
         crowd(board, history)
         peak = max(loading_peak, board.peak_megabytes())
+        print(f"The server has peaked at {peak:.0f} MB. The database takes {board.database_bytes() / 1e6:.0f} MB.")
+        many_suites(board, seed)
         board.stop()
-        size, start = board.database_bytes(), time.perf_counter()
-        board.start()
-        started = (time.perf_counter() - start) * 1000
-        print(
-            f"The server peaked at {peak:.0f} MB, and starts in {started:.0f} ms. The database takes {size / 1e6:.0f} MB."
-        )
+        print(f"It starts in {timed(board.start, time.process_time).wall:.0f} ms.")
         upkeep.compare(board, history, cluster, seed)
     finally:
         board.stop()
