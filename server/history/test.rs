@@ -16,7 +16,7 @@ use crate::error::{Error, Result};
 use crate::store::lineage::{self, Entry, Line};
 use crate::store::projects::{Project, ProjectId};
 use crate::store::runs::{Place, Run};
-use crate::store::suites::{self, Suite, SuiteId, VariantId};
+use crate::store::suites::{self, Suite};
 use crate::store::{Connection, Store, commits, pages};
 
 const MOST_ITEMS: u32 = 1000;
@@ -68,15 +68,14 @@ pub async fn list(store: &Store, project: &Project, query: &Query) -> Result<Sli
         query
             .arch
             .as_ref()
-            .is_none_or(|arch| trail.variants.get(&entry.variant).is_some_and(|variant| variant.arch == *arch))
+            .is_none_or(|arch| trail.suite.variants.get(&entry.variant).is_some_and(|variant| variant.arch == *arch))
     };
 
     let (mut found, mut searched, mut cursor) = (Vec::new(), 0, query.cursor);
     let next = 'search: loop {
         // One run more than fits shows whether there is a next page.
         let batch = if searched == 0 { limit + 1 } else { MOST_ITEMS / 4 };
-        let mut entries: Vec<Entry> =
-            lineage::history(db, Line::Suite(trail.suite), &trail.branch, cursor.map(|cursor| cursor.0), batch).await?;
+        let mut entries = trail.entries(store, db, Line::Suite(trail.suite.id), cursor, batch).await?;
         let resume = entries.last().filter(|_| entries.len() == batch as usize).map(|last| Cursor(last.place));
         searched += entries.len();
         entries.retain(on_arch);
@@ -104,8 +103,8 @@ pub async fn strips(store: &Store, project: &Project, query: &Query, length: u32
     let db = &mut store.read().await?;
     let mut strips = BTreeMap::new();
     if let Some(trail) = Trail::open(store, db, project, &query.suite, &query.test, query.branch.as_ref()).await? {
-        for (&id, variant) in &trail.variants {
-            let entries = lineage::history(db, Line::Variant(id), &trail.branch, None, length).await?;
+        for (&id, variant) in &trail.suite.variants {
+            let entries = trail.entries(store, db, Line::Variant(id), None, length).await?;
             if !entries.is_empty() {
                 strips.insert(variant.clone(), trail.read(store, db, entries).await?);
             }
@@ -121,7 +120,7 @@ pub async fn timings(store: &Store, project: &Project, like: &Run, test: &str) -
     let mut timings = Vec::new();
     if let Some(trail) = Trail::open(store, db, project, &like.context.suite, test, branch).await? {
         let line = Line::Variant(like.filing.variant);
-        for entry in lineage::history::<Entry>(db, line, &trail.branch, None, TIMED_RUNS).await? {
+        for entry in trail.entries(store, db, line, None, TIMED_RUNS).await? {
             let duration_ms = pages::durations(db, entry.revision.id, &[trail.test].into()).await?.remove(&trail.test);
             timings.push(Timing { run: entry.revision.id, commit: entry.commit, duration_ms });
         }
@@ -131,10 +130,9 @@ pub async fn timings(store: &Store, project: &Project, like: &Run, test: &str) -
 
 /// What it takes to follow one test along one branch.
 struct Trail {
-    suite: SuiteId,
+    suite: Suite,
     test: u32,
     branch: Branch,
-    variants: HashMap<VariantId, Variant>,
 }
 
 impl Trail {
@@ -147,12 +145,29 @@ impl Trail {
         test: &str,
         branch: Option<&Branch>,
     ) -> Result<Option<Self>> {
-        let Suite { id: suite, variants } = suites::named(db, project.id, suite).await?.ok_or_else(|| {
+        let suite = suites::named(db, project.id, suite).await?.ok_or_else(|| {
             Error::NotFound(format!("`{}` has no runs of a suite `{suite}`; its matrix lists its suites", project.name))
         })?;
-        let test = store.dictionaries.enough(db, suite, |names| names.find(test).is_some()).await?.find(test);
+        let test = store.dictionaries.enough(db, suite.id, |names| names.find(test).is_some()).await?.find(test);
         let branch = branch.or(project.main_branch()).cloned();
-        Ok(test.zip(branch).map(|(test, branch)| Self { suite, test, branch, variants }))
+        Ok(test.zip(branch).map(|(test, branch)| Self { suite, test, branch }))
+    }
+
+    async fn entries(
+        &self,
+        store: &Store,
+        db: &mut Connection,
+        line: Line,
+        after: Option<Cursor>,
+        limit: u32,
+    ) -> Result<Vec<Entry>> {
+        let entries = lineage::history(db, line, &self.branch, after.map(|cursor| cursor.0), limit);
+        if after.is_some() {
+            return Ok(entries.await?);
+        }
+        // Every test of the suite starts with the same runs.
+        let question = format!("newest {limit} of {line:?} on {}", self.branch);
+        Ok(store.derived.list(self.suite.edition, question, entries).await?.to_vec())
     }
 
     async fn read(&self, store: &Store, db: &mut Connection, entries: Vec<Entry>) -> Result<Strip> {
@@ -180,7 +195,7 @@ impl Trail {
         let items = found.iter().filter_map(|(entry, status)| {
             Some(HistoryItem {
                 run: entry.revision.id,
-                variant: self.variants.get(&entry.variant)?.clone(),
+                variant: self.suite.variants.get(&entry.variant)?.clone(),
                 commit: entry.commit.clone(),
                 committed_at: known.get(&entry.commit)?.committed_at,
                 ordered_by: ordered_by[&entry.commit],

@@ -1,4 +1,4 @@
-//! Lists that are worked out from many of a variant's runs, kept until its history changes.
+//! Lists that are worked out from many runs of a variant or a suite, kept until its history changes.
 
 use std::any::Any;
 use std::sync::Arc;
@@ -23,7 +23,7 @@ impl Default for Derived {
 }
 
 impl Derived {
-    /// `question` must tell this list from every other about the variant.
+    /// `question` must tell this list from every other about the same history.
     pub async fn list<T: Send + Sync + 'static, E>(
         &self,
         edition: Edition,

@@ -159,6 +159,7 @@ pub trait Columns: FromRow {
 }
 
 /// What a list of runs shows.
+#[derive(Clone)]
 pub struct Entry {
     pub revision: Revision,
     pub place: Place,
@@ -206,7 +207,7 @@ impl FromRow for Witness {
 }
 
 /// Whose history to walk.
-#[derive(Clone, Copy)]
+#[derive(Debug, Clone, Copy)]
 pub enum Line {
     Suite(SuiteId),
     Variant(VariantId),

@@ -13,7 +13,7 @@ use super::sql::sql;
 row_id!(SuiteId);
 row_id!(VariantId);
 
-/// One state of one variant's branch history. It is random, so that one that was rolled back never comes again.
+/// One state of a variant's or a suite's branch history. It is random, so that one that was rolled back never comes again.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Edition(i64);
 column!(Edition as i64, |edition| edition.0, |number| Ok(Self(number)));
@@ -24,9 +24,21 @@ impl FromRow for Variant {
     }
 }
 
-impl FromRow for (SuiteId, VariantId, Variant) {
+struct Member {
+    suite: SuiteId,
+    id: VariantId,
+    variant: Variant,
+    edition: Edition,
+}
+
+impl FromRow for Member {
     fn from_row(row: &Row) -> Result<Self> {
-        Ok((row.get("suite_id")?, row.get("id")?, Variant::from_row(row)?))
+        Ok(Self {
+            suite: row.get("suite_id")?,
+            id: row.get("id")?,
+            variant: Variant::from_row(row)?,
+            edition: row.get("edition")?,
+        })
     }
 }
 
@@ -44,14 +56,20 @@ pub async fn all(db: &mut Connection, project: ProjectId) -> Result<Vec<(SuiteId
 pub struct Suite {
     pub id: SuiteId,
     pub variants: HashMap<VariantId, Variant>,
+    /// Changes whenever any variant's does.
+    pub edition: Edition,
 }
 
 pub async fn named(db: &mut Connection, project: ProjectId, name: &SuiteName) -> Result<Option<Suite>> {
-    let select = sql("SELECT suite_id, variants.id, arch, tags FROM suites JOIN variants ON suite_id = suites.id
+    let select =
+        sql("SELECT suite_id, variants.id, arch, tags, edition FROM suites JOIN variants ON suite_id = suites.id
                       WHERE project_id = $1 AND name = $2");
-    let rows: Vec<(SuiteId, VariantId, Variant)> = select.bind(project).bind(name).all(db).await?;
-    let id = rows.first().map(|&(suite, ..)| suite);
-    Ok(id.map(|id| Suite { id, variants: rows.into_iter().map(|(_, id, variant)| (id, variant)).collect() }))
+    let members: Vec<Member> = select.bind(project).bind(name).all(db).await?;
+    Ok(members.first().map(|first| first.suite).map(|id| Suite {
+        id,
+        edition: Edition(members.iter().fold(0, |all, member| all ^ member.edition.0)),
+        variants: members.into_iter().map(|member| (member.id, member.variant)).collect(),
+    }))
 }
 
 /// The caller holds the project's lock.
@@ -62,7 +80,7 @@ pub async fn find_or_insert(
     variant: &Variant,
 ) -> Result<(SuiteId, VariantId)> {
     let suite = match named(db, project, name).await? {
-        Some(Suite { id: suite, variants }) => match variants.into_iter().find(|(_, known)| known == variant) {
+        Some(Suite { id: suite, variants, .. }) => match variants.into_iter().find(|(_, known)| known == variant) {
             Some((known, _)) => return Ok((suite, known)),
             None => suite,
         },

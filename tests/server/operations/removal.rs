@@ -106,6 +106,7 @@ async fn history_closes_over_a_withdrawn_run(board: Board) {
     let mistake = board.push(2, "FF", "").await;
     let last = board.push(3, "F.", "").await;
     assert_eq!(board.judged(&last).await, "success: already_failing t0, fixed t1");
+    assert_eq!(board.ask("history?suite=gdb&test=t1").await["items"].as_array().unwrap().len(), 3);
 
     let address = format!("/api/v1/runs/{}", mistake["id"]);
     board.send_json(Method::DELETE, &address, &json!({})).await.text(204);
