@@ -35,7 +35,6 @@ class Score:
     warm: dict[str, Timing] = field(default_factory=dict)
     cold: dict[str, Timing] = field(default_factory=dict)
     bytes_per_result: float = 0
-    without_messages: float = 0
 
 
 def compete(contender: Contender, score: Score, history: Iterable[Run], seed: int) -> Iterator[None]:
@@ -49,7 +48,6 @@ def compete(contender: Contender, score: Score, history: Iterable[Run], seed: in
         yield
     score.cold[STORE], score.warm[STORE] = stores[0], median(stores[len(stores) // 2 :])
     score.bytes_per_result = contender.size() / total
-    score.without_messages = score.bytes_per_result - contender.size_of_messages() / total
 
     choice = random.Random(seed)
     recent = [choice.randint(max(len(archs) + 1, newest - 20), newest) for _ in range(REPEATS)]
@@ -127,8 +125,8 @@ def main(binaries: Path, scratch: Path, cluster: str, history: Callable[[], Iter
     )
     table(
         "Size, with names and without raw reports.",
-        ["", "Bytes per result", "Less messages, which the peers are not given"],
-        [[score.name, f"{score.bytes_per_result:.3f}", f"{score.without_messages:.3f}"] for score in scores],
+        ["", "Bytes per result"],
+        [[score.name, f"{score.bytes_per_result:.3f}"] for score in scores],
     )
     raw = [file.stat().st_size for file in (scratch / "sqlite" / "files").rglob("*.zst")]
     print(f"\nThe largest raw report that gfxboard keeps takes {max(raw) / 1e6:.2f} MB.")

@@ -33,9 +33,6 @@ class Contender(ABC):
     def settle(self) -> None:
         """Waits for any work in the background, which would slow the next contender."""
 
-    def size_of_messages(self) -> int:
-        return 0
-
     @abstractmethod
     def store(self, number: int, run: Run, results: Results) -> Action: ...
     @abstractmethod
@@ -87,9 +84,6 @@ class Gfxboard(Contender):
 
     def size(self) -> int:
         return self.board.database_bytes() - self.board.empty_bytes
-
-    def size_of_messages(self) -> int:
-        return self.board.number("SELECT coalesce(sum(length(body)), 0) FROM pages")
 
     def reopen(self) -> None:
         self.board.stop()
