@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 use roaring::RoaringBitmap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -53,45 +53,51 @@ pub struct Flakiness {
     usual_streak: u32,
 }
 
-#[derive(Clone, Copy)]
-struct Observation {
+/// A run in which a test did anything but pass, by its place in history. If it did not execute, it has no attempts.
+type Exception = (usize, Tally);
+
+/// A run in which at least one of a test's attempts failed.
+struct Trouble {
     tally: Tally,
-    /// Its run's conditions, if another run had them too.
-    shared_conditions: Option<i64>,
+    /// In how many earlier runs it plainly passed.
+    passes_before: usize,
+    /// Whether it passed too, in this run or in another under equal conditions.
+    could_pass: bool,
 }
 
-impl Observation {
-    fn failed(&self) -> bool {
-        self.tally.failed == self.tally.attempts
-    }
+fn never_passed(tally: Tally) -> bool {
+    tally.failed == tally.attempts
 }
 
 /// Finds which of the tests are flaky, in history that is oldest first. The evidence is one of:
 /// a pass and a failure in one run, or in runs under equal conditions; or two brief failures that ended by themselves.
 pub fn assess(tests: &RoaringBitmap, history: &[Sample<'_>]) -> BTreeMap<u32, Flakiness> {
-    const PASS: Tally = Tally { attempts: 1, failed: 0, severe: false };
-
     let mut runs_under = HashMap::<i64, u32>::default();
     for sample in history {
         *runs_under.entry(sample.conditions).or_default() += 1;
     }
-    let shared = |sample: &Sample<'_>| Some(sample.conditions).filter(|conditions| runs_under[conditions] > 1);
-    let all_passes: Vec<_> =
-        history.iter().map(|sample| Observation { tally: PASS, shared_conditions: shared(sample) }).collect();
+    runs_under.retain(|_, runs| *runs > 1);
 
-    let weigh_test = |(test, exceptions): (u32, Vec<(usize, Tally)>)| {
-        let mut seen = all_passes.clone();
-        for (run, tally) in exceptions {
-            seen[run].tally = tally;
+    let weigh_test = |(test, mut exceptions): (u32, Vec<Exception>)| {
+        exceptions.sort_by_key(|&(run, _)| run);
+        let mut passes_under = runs_under.clone();
+        for &(run, _) in exceptions.iter().filter(|&&(_, tally)| never_passed(tally)) {
+            passes_under.entry(history[run].conditions).and_modify(|passes| *passes -= 1);
         }
-        seen.retain(|seen| seen.tally.attempts > 0);
-        Some((test, weigh(&seen)?))
+        let trouble = |(earlier, &(run, tally)): (usize, &Exception)| Trouble {
+            tally,
+            passes_before: run - earlier,
+            could_pass: !never_passed(tally) || passes_under.get(&history[run].conditions) > Some(&0),
+        };
+        let troubles: Vec<_> =
+            exceptions.iter().enumerate().filter(|(_, (_, tally))| tally.attempts > 0).map(trouble).collect();
+        Some((test, weigh(&troubles, history.len() - exceptions.len())?))
     };
     exceptions(tests, history).into_iter().filter_map(weigh_test).collect()
 }
 
 /// For each of the tests that ever failed, the runs in which it did anything but pass. Most runs need no visit.
-fn exceptions(tests: &RoaringBitmap, history: &[Sample<'_>]) -> HashMap<u32, Vec<(usize, Tally)>> {
+fn exceptions(tests: &RoaringBitmap, history: &[Sample<'_>]) -> HashMap<u32, Vec<Exception>> {
     let mut found = HashMap::<u32, Vec<_>>::default();
     for (run, Sample { sets, .. }) in history.iter().enumerate() {
         for (&status, among) in
@@ -120,27 +126,25 @@ fn exceptions(tests: &RoaringBitmap, history: &[Sample<'_>]) -> HashMap<u32, Vec
     found
 }
 
-/// Takes the runs in which one test executed.
-fn weigh(seen: &[Observation]) -> Option<Flakiness> {
-    let passed_under: HashSet<i64> =
-        seen.iter().filter(|seen| !seen.failed()).filter_map(|seen| seen.shared_conditions).collect();
-    let could_pass = |seen: &Observation| {
-        !seen.failed() || seen.shared_conditions.is_some_and(|shared| passed_under.contains(&shared))
+/// Takes one test's troubles, and in how many runs it plainly passed.
+fn weigh(troubles: &[Trouble], passes: usize) -> Option<Flakiness> {
+    let fail_in_a_row = |first: &Trouble, second: &Trouble| {
+        first.passes_before == second.passes_before && never_passed(first.tally) && never_passed(second.tally)
     };
-
-    let (mut counted, mut blips) = (Vec::<&Observation>::with_capacity(seen.len()), 0);
-    let mut stretches = seen.chunk_by(|first, second| first.failed() == second.failed()).peekable();
+    let (mut counted, mut blips) = (Vec::<&Trouble>::new(), 0);
+    let mut stretches = troubles.chunk_by(fail_in_a_row).peekable();
     while let Some(stretch) = stretches.next() {
-        let is_blip = stretch[0].failed() && stretch.len() <= LONGEST_BLIP && stretches.peek().is_some();
+        let ended = stretch[0].passes_before < passes || stretches.peek().is_some();
+        let is_blip = never_passed(stretch[0].tally) && stretch.len() <= LONGEST_BLIP && ended;
         blips += u32::from(is_blip);
-        counted.extend(stretch.iter().filter(|seen| is_blip || could_pass(seen)));
+        counted.extend(stretch.iter().filter(|trouble| is_blip || trouble.could_pass));
     }
-    if blips < 2 && !counted.iter().any(|seen| seen.tally.failed > 0 && could_pass(seen)) {
+    if blips < 2 && !counted.iter().any(|trouble| trouble.could_pass) {
         return None;
     }
 
-    let all = Flakiness::of(&counted);
-    let calm = u32::try_from(counted.iter().rev().position(|seen| seen.tally.failed > 0)?).ok()?;
+    let all = Flakiness::of(counted.iter().map(|trouble| trouble.tally), u32::try_from(passes).ok()?);
+    let calm = u32::try_from(passes - counted.last()?.passes_before).ok()?;
     let before = all.runs - calm;
     (streak_chance(before - all.troubled_runs + 1, before, calm) >= RAREST_CALM).then_some(all)
 }
@@ -164,13 +168,14 @@ pub fn suspects(history: &[Sample<'_>]) -> RoaringBitmap {
 }
 
 impl Flakiness {
-    fn of(seen: &[&Observation]) -> Self {
-        let mut streaks: Vec<_> = seen.iter().filter(|seen| seen.failed()).map(|seen| seen.tally.failed).collect();
+    fn of(troubles: impl Iterator<Item = Tally> + Clone, passes: u32) -> Self {
+        let mut streaks: Vec<_> =
+            troubles.clone().filter(|&tally| never_passed(tally)).map(|tally| tally.failed).collect();
         streaks.sort_unstable();
-        let start = Self { usual_streak: streaks.iter().nth_back(1).copied().unwrap_or(0), ..Self::default() };
-        seen.iter().fold(start, |sum, Observation { tally, .. }| Self {
+        let usual_streak = streaks.iter().nth_back(1).copied().unwrap_or(0);
+        troubles.fold(Self { runs: passes, attempts: passes, usual_streak, ..Self::default() }, |sum, tally| Self {
             runs: sum.runs + 1,
-            troubled_runs: sum.troubled_runs + u32::from(tally.failed > 0),
+            troubled_runs: sum.troubled_runs + 1,
             attempts: sum.attempts + tally.attempts,
             failed_attempts: sum.failed_attempts + tally.failed,
             severe: sum.severe || tally.severe,
