@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use foldhash::{HashMap, HashSet};
 use roaring::RoaringBitmap;
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -51,7 +50,7 @@ impl Changes {
 
         let new_failures = (&fails - &failed) | (new.severe() - old.severe());
         let (stopped, started) = (&executed - &executes, &executes - &executed);
-        let gone = harmlessly_gone(&(&stopped - &*new.present), old, new, &executes, names);
+        let gone = harmlessly_gone(&stopped - &*new.present, old, new, &executes, names);
         let became_flaky = &flakes - flaked;
         Self(BTreeMap::from([
             (Change::Fixed, ((failed | &xfailed) & &executes) - &fails - &flakes - &xfails),
@@ -91,57 +90,60 @@ impl std::ops::Index<Change> for Changes {
 /// What happened within one group.
 #[derive(Default)]
 struct Ledger {
+    is_script: bool,
     vanished: usize,
     /// New names that execute.
     appeared: usize,
+    /// Whether any of its old names executes.
+    running: bool,
     /// Whether it newly says that it skips something.
     withholds: bool,
 }
 
+impl Ledger {
+    fn is_settled(&self) -> bool {
+        let still_ran = self.is_script && (self.appeared > 0 || self.running);
+        self.appeared >= self.vanished || (still_ran && !self.withholds)
+    }
+
+    /// Such a script's checks vary from run to run, so its new names are no sign that anything moved there.
+    fn is_fickle(&self) -> bool {
+        self.is_script && self.running
+    }
+}
+
 /// Those of the vanished tests that were renamed, or that are checks in a DejaGnu script that still ran.
 fn harmlessly_gone(
-    vanished: &RoaringBitmap,
+    vanished: RoaringBitmap,
     old: &OutcomeSets,
     new: &OutcomeSets,
     executes: &RoaringBitmap,
     names: Names<'_>,
 ) -> RoaringBitmap {
     if vanished.is_empty() {
-        return RoaringBitmap::new();
+        return vanished;
     }
-    let mut ledgers = HashMap::<&str, Ledger>::default();
-    for test in vanished {
-        ledgers.entry(names.group(test)).or_default().vanished += 1;
+    let groups = names.groups();
+    let ledger = |group: &str| Ledger { is_script: group.strip_suffix(".exp").is_some(), ..Ledger::default() };
+    let mut ledgers: Vec<_> = groups.names().map(ledger).collect();
+    let numbers = |tests: RoaringBitmap| tests.into_iter().filter_map(|test| groups.number(test));
+    numbers(vanished.clone()).for_each(|group| ledgers[group].vanished += 1);
+    numbers(executes - &*old.present).for_each(|group| ledgers[group].appeared += 1);
+    numbers(new.withheld() - old.withheld()).for_each(|group| ledgers[group].withholds = true);
+    // Renames need no walk through the tests that stayed.
+    if ledgers.iter().all(Ledger::is_settled) {
+        return vanished;
     }
-    for test in executes - &*old.present {
-        ledgers.entry(names.group(test)).or_default().appeared += 1;
-    }
-    for test in new.withheld() - old.withheld() {
-        ledgers.entry(names.group(test)).or_default().withholds = true;
-    }
+    numbers(executes & &*old.present).for_each(|group| ledgers[group].running = true);
 
-    let is_script = |group: &str| group.strip_suffix(".exp").is_some();
-    let kept =
-        if ledgers.keys().any(|group| is_script(group)) { executes & &*old.present } else { RoaringBitmap::new() };
-    let running: HashSet<_> = names.groups(&kept).collect();
-    // Such a script's checks vary from run to run, so its new names are no sign that anything moved there.
-    let is_fickle = |group: &str| is_script(group) && running.contains(group);
-
-    let is_settled = |group: &str, ledger: &Ledger| {
-        let still_ran = is_script(group) && (ledger.appeared > 0 || running.contains(group));
-        ledger.appeared >= ledger.vanished || (still_ran && !ledger.withholds)
-    };
     let (mut moved_out, mut moved_in) = (0, 0);
-    for (&group, ledger) in &ledgers {
-        if !is_settled(group, ledger) {
+    for ledger in &ledgers {
+        if !ledger.is_settled() {
             moved_out += ledger.vanished - ledger.appeared;
-        } else if !is_fickle(group) {
+        } else if !ledger.is_fickle() {
             moved_in += ledger.appeared.saturating_sub(ledger.vanished);
         }
     }
-    let is_harmless = |&test: &u32| {
-        let (group, ledger) = (names.group(test), &ledgers[names.group(test)]);
-        is_settled(group, ledger) || (moved_in >= moved_out && !ledger.withholds)
-    };
-    vanished.iter().filter(is_harmless).collect()
+    let is_harmless = |ledger: &Ledger| ledger.is_settled() || (moved_in >= moved_out && !ledger.withholds);
+    vanished.into_iter().filter(|&test| groups.number(test).is_some_and(|group| is_harmless(&ledgers[group]))).collect()
 }

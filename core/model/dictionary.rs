@@ -1,7 +1,5 @@
 //! Test names with their groups, numbered in the order in which they came.
 
-use roaring::RoaringBitmap;
-
 use super::NameTable;
 
 #[derive(Debug, Clone, Default)]
@@ -78,15 +76,10 @@ impl<'a> Names<'a> {
         holder.group(id).unwrap_or_default()
     }
 
-    /// The groups of the tests, some more than once. It takes far less time than asking for each test's.
-    pub fn groups(self, tests: &RoaringBitmap) -> impl Iterator<Item = &'a str> {
-        let mut last = None;
-        let starts_group = move |&test: &u32| {
-            let (holder, id) = self.locate(test);
-            let group = (test >= self.first_own, holder.group_ids.get(id as usize));
-            last.replace(group) != Some(group)
-        };
-        tests.iter().filter(starts_group).map(move |test| self.group(test))
+    pub fn groups(self) -> Groups<'a> {
+        let shared = &self.shared.groups;
+        let number = |(id, group)| shared.find(group).unwrap_or(shared.len() + id);
+        Groups { names: self, own_numbers: (0..).zip(self.own.groups.iter()).map(number).collect() }
     }
 
     fn locate(self, test: u32) -> (&'a Dictionary, u32) {
@@ -98,5 +91,28 @@ impl<'a> From<&'a Dictionary> for Names<'a> {
     fn from(shared: &'a Dictionary) -> Self {
         static NONE: std::sync::LazyLock<Dictionary> = std::sync::LazyLock::new(Dictionary::default);
         Self { shared, own: &NONE, first_own: u32::MAX }
+    }
+}
+
+/// Numbers the groups of a run's tests, so that they can be counted without reading their names.
+pub struct Groups<'a> {
+    names: Names<'a>,
+    /// A group that both dictionaries hold has the shared one's number.
+    own_numbers: Vec<u32>,
+}
+
+impl<'a> Groups<'a> {
+    /// The groups' names, by number.
+    pub fn names(&self) -> impl Iterator<Item = &'a str> + use<'a> {
+        self.names.shared.groups.iter().chain(self.names.own.groups.iter())
+    }
+
+    #[inline]
+    pub fn number(&self, test: u32) -> Option<usize> {
+        let number = match test.checked_sub(self.names.first_own) {
+            None => *self.names.shared.group_ids.get(test as usize)?,
+            Some(own) => self.own_numbers[*self.names.own.group_ids.get(own as usize)? as usize],
+        };
+        Some(number as usize)
     }
 }

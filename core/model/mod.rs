@@ -15,7 +15,7 @@ pub mod test_name;
 mod time_schema;
 mod variant;
 
-pub use dictionary::{Dictionary, Names};
+pub use dictionary::{Dictionary, Groups, Names};
 pub use hardware::Family;
 pub use job::{GitRef, JobId, JobSpec, JobState, NodeLabel, NodeName, Pin, Priority, Trust, TryEnd};
 pub use label::{Branch, CommitId, InvalidLabel, ProjectName, SuiteName};
