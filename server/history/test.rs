@@ -167,7 +167,7 @@ impl Trail {
         }
         // Every test of the suite starts with the same runs.
         let question = format!("newest {limit} of {line:?} on {}", self.branch);
-        Ok(store.derived.list(self.suite.edition, question, entries).await?.to_vec())
+        Ok(store.derived.answer(self.suite.edition, question, entries).await?.to_vec())
     }
 
     async fn read(&self, store: &Store, db: &mut Connection, entries: Vec<Entry>) -> Result<Strip> {

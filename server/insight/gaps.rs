@@ -42,10 +42,9 @@ async fn gap(app: &App, db: &mut Connection, project: &Project, site: &Latest, i
             while let Some(step) = trail.next(db).await? {
                 stopped |= step.lost | step.gone;
             }
-            Ok(stopped.into_iter().collect())
+            Ok(stopped)
         };
-        never_executed -=
-            site.derive(&app.store, "stopped", stops).await?.iter().collect::<RoaringBitmap>() | sets.executed();
+        never_executed -= &*site.derive(&app.store, "stopped", stops).await? | sets.executed();
         let losses = onset::losses(db, &complete, sets, site.names(), i64::MAX).await?;
         lost = losses.into_iter().map(|loss| loss.tests).union() - executes;
     }

@@ -20,6 +20,7 @@ use schemars::JsonSchema;
 
 use crate::error::Result;
 use crate::history::{self, Slice};
+use crate::store::derived::Answer;
 use crate::store::lineage::Fit;
 use crate::store::outcomes::Outcomes;
 use crate::store::projects::Project;
@@ -74,14 +75,14 @@ impl Latest {
         (&*self.dictionary).into()
     }
 
-    /// A list about this variant and branch, which is worked out again only when they have another run.
-    async fn derive<T: Send + Sync + 'static>(
+    /// An answer about this variant and branch, which is worked out again only when they have another run.
+    async fn derive<T: Answer>(
         &self,
         store: &Store,
         question: &str,
-        work_out: impl Future<Output = Result<Vec<T>>>,
-    ) -> Result<Arc<Vec<T>>> {
-        store.derived.list(self.run.edition, format!("{question} {}", self.branch), work_out).await
+        work_out: impl Future<Output = Result<T>>,
+    ) -> Result<Arc<T>> {
+        store.derived.answer(self.run.edition, format!("{question} {}", self.branch), work_out).await
     }
 
     fn site(&self) -> Site {

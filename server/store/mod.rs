@@ -10,7 +10,7 @@ mod column;
 pub mod commits;
 mod database;
 pub mod declarations;
-mod derived;
+pub mod derived;
 pub mod destinations;
 pub mod dictionary;
 pub mod expiry;

@@ -24,7 +24,7 @@ impl Window {
         let line = Line::Variant(last.filing.variant);
         // Many pull requests have one baseline, and a commit is judged again as each of its runs arrives.
         let own = lineage::history::<Witness>(db, line, branch, Some(just_after), WINDOW);
-        let mut witnesses = store.derived.list(last.edition, format!("window {}", last.id), own).await?.to_vec();
+        let mut witnesses = store.derived.answer(last.edition, format!("window {}", last.id), own).await?.to_vec();
         let room = WINDOW - u32::try_from(witnesses.len()).unwrap_or(WINDOW);
         if let (1.., Some(main)) = (room, project.main_branch().filter(|&main| main != branch)) {
             let start = witnesses.last().map(|oldest| oldest.place);
