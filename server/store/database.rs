@@ -172,3 +172,16 @@ impl<DB: sqlx::Database> Held<DB> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test(flavor = "multi_thread")]
+    async fn sqlite_is_built_to_keep_its_plans() {
+        let folder = tempfile::tempdir().unwrap();
+        let database = Database::sqlite(&folder.path().join("plans.sqlite")).await.unwrap();
+        let asked = sql("SELECT sqlite_compileoption_used('ENABLE_QPSG')");
+        assert!(asked.one::<bool>(&mut database.read().await.unwrap()).await.unwrap(), "see .cargo/config.toml");
+    }
+}
