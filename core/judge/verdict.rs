@@ -201,12 +201,13 @@ impl Case<'_> {
         signature: impl Fn() -> Option<&'s Signature>,
         signature_before: impl Fn() -> Option<&'s Signature>,
     ) -> Reason {
+        let about_it: Vec<_> = self.issues.iter().enumerate().filter(|(_, issue)| issue.test.matches(name)).collect();
         let find = |live: bool, recognised: bool| {
-            self.issues.iter().position(|issue| {
+            let found = about_it.iter().find(|(_, issue)| {
                 (issue.expires_at > self.now) == live
-                    && issue.test.matches(name)
                     && issue.recognises(issue.signature.as_ref().and_then(|_| signature())) == recognised
-            })
+            });
+            found.map(|&(index, _)| index)
         };
         match (find(true, true), find(true, false), find(false, true)) {
             (Some(issue), ..) => Reason::KnownIssue(issue),
