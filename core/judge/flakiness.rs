@@ -281,5 +281,11 @@ mod tests {
         fn no_flaky_test_escapes_suspicion(story in "(=?[..FFs_~x]){0,12}") {
             prop_assert!(flakiness(&story).is_none() || judge(&story, |history| suspects(history).contains(0)));
         }
+
+        #[test]
+        fn runs_in_which_a_test_did_not_execute_say_nothing_of_it(story in "([..FFCs_~](=[.Fs_])?){0,12}") {
+            let executed = story.replace("=s", "").replace("=_", "").replace("s=", "").replace("_=", "");
+            prop_assert_eq!(flakiness(&story), flakiness(&executed.replace(['s', '_'], "")));
+        }
     }
 }

@@ -116,3 +116,20 @@ impl<'a> Groups<'a> {
         Some(number as usize)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_group_has_one_number_in_both_dictionaries() {
+        let [mut shared, mut own] = [(); 2].map(|()| Dictionary::default());
+        shared.intern("old", "both");
+        own.intern("apart", "own");
+        own.intern("renamed", "both");
+        let groups = Names { shared: &shared, own: &own, first_own: 10 }.groups();
+        let name = |test| groups.names().nth(groups.number(test)?);
+        assert_eq!([0, 10, 11, 1].map(name), [Some("both"), Some("own"), Some("both"), None]);
+        assert_eq!(groups.number(0), groups.number(11));
+    }
+}
