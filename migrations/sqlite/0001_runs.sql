@@ -182,6 +182,7 @@ CREATE TABLE uploads (
     received_at BIGINT NOT NULL
 );
 CREATE INDEX uploads_run ON uploads (run_id);
+CREATE INDEX uploads_kept ON uploads (id, kept_bytes) WHERE kept_bytes IS NOT NULL;
 CREATE UNIQUE INDEX uploads_key ON uploads (project_id, idempotency_key) WHERE idempotency_key IS NOT NULL;
 
 -- Raw reports and logs. Their bytes are in the object store.

@@ -134,7 +134,7 @@ impl FromRow for File {
 const SELECT_FILES: &str = "SELECT files.*, shard FROM files JOIN uploads ON uploads.id = upload_id WHERE run_id = $1";
 
 pub async fn files(db: &mut Connection, run: RunId, limit: u32) -> Result<Vec<File>> {
-    sql(SELECT_FILES).bind(run).push("ORDER BY files.id LIMIT $_", limit).all(db).await
+    sql(SELECT_FILES).bind(run).push_text("ORDER BY files.id").limit(limit).all(db).await
 }
 
 pub async fn file(db: &mut Connection, run: RunId, id: FileId) -> Result<Option<File>> {
@@ -153,5 +153,7 @@ pub async fn in_use(db: &mut Connection, objects: &[ObjectKey]) -> Result<Vec<Ob
 }
 
 pub async fn kept_bytes(db: &mut Connection) -> Result<i64> {
-    sql("SELECT CAST(COALESCE(SUM(kept_bytes), 0) AS BIGINT) AS bytes FROM uploads").one(db).await
+    sql("SELECT CAST(COALESCE(SUM(kept_bytes), 0) AS BIGINT) AS bytes FROM uploads WHERE kept_bytes IS NOT NULL")
+        .one(db)
+        .await
 }
