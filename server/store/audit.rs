@@ -56,7 +56,8 @@ pub async fn list(
     sql("SELECT audit_log.*, projects.name AS project FROM audit_log LEFT JOIN projects ON projects.id = project_id")
         .push("WHERE audit_log.id < $_", before.unwrap_or(i64::MAX))
         .push_some("AND project_id = $_", project)
-        .push("ORDER BY audit_log.id DESC LIMIT $_", limit)
+        .push_text("ORDER BY audit_log.id DESC")
+        .limit(limit)
         .all(db)
         .await
 }

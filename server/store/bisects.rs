@@ -137,7 +137,8 @@ pub async fn list(
     sql("SELECT * FROM bisects")
         .push("WHERE project_id = $_", project)
         .push_some("AND id < $_", before)
-        .push("ORDER BY id DESC LIMIT $_", limit)
+        .push_text("ORDER BY id DESC")
+        .limit(limit)
         .all(db)
         .await
 }

@@ -35,11 +35,11 @@ pub async fn with_ids(db: &mut Connection, project: ProjectId, ids: &[&CommitId]
 
 /// The newest commits within the positions, on whichever branch.
 pub async fn within(db: &mut Connection, project: ProjectId, positions: RangeInclusive<i64>) -> Result<Commits> {
-    sql("SELECT * FROM commits WHERE project_id = $1 AND position BETWEEN $2 AND $3 ORDER BY position DESC LIMIT $4")
+    sql("SELECT * FROM commits WHERE project_id = $1 AND position BETWEEN $2 AND $3 ORDER BY position DESC")
         .bind(project)
         .bind(positions.start())
         .bind(positions.end())
-        .bind(REACH)
+        .limit(REACH)
         .all(db)
         .await
         .map(by_id)
@@ -76,8 +76,8 @@ pub async fn expand(db: &mut Connection, project: ProjectId, id: CommitId) -> Re
     if !id.is_abbreviated() {
         return Ok(id);
     }
-    let select = sql("SELECT id FROM commits WHERE project_id = $1 AND id LIKE $2 LIMIT 2");
-    let mut found: Vec<CommitId> = select.bind(project).bind(format!("{id}%")).all(db).await?;
+    let select = sql("SELECT id FROM commits WHERE project_id = $1 AND id >= $2 AND id < $3 LIMIT 2");
+    let mut found: Vec<CommitId> = select.bind(project).bind(&id).bind(format!("{id}g")).all(db).await?;
     Ok(found.pop().filter(|_| found.is_empty()).unwrap_or(id))
 }
 

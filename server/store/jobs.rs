@@ -160,7 +160,10 @@ pub struct Filter {
 
 /// Newest first.
 pub async fn list(db: &mut Connection, projects: &[ProjectId], filter: &Filter, limit: u32) -> Result<Vec<Job>> {
+    let only_live = filter.ended == Some(false) || filter.state.is_some_and(JobState::is_live);
     sql("SELECT * FROM jobs WHERE")
+        // These few have an index, which spares a walk through all that have ended.
+        .push_text(if only_live { "id IN (SELECT id FROM jobs WHERE ended_at IS NULL) AND" } else { "" })
         // The sign keeps SQLite from the projects' index, with which it would have to sort all their jobs.
         .push_text(if projects.len() == 1 { "project_id IN" } else { "+project_id IN" })
         .push_list(projects)
@@ -170,7 +173,8 @@ pub async fn list(db: &mut Connection, projects: &[ProjectId], filter: &Filter, 
         .push_some("AND commit_id = $_", filter.commit.as_ref())
         .push_some("AND pr = $_", filter.pr)
         .push_some("AND id < $_", filter.cursor)
-        .push("ORDER BY id DESC LIMIT $_", limit)
+        .push_text("ORDER BY id DESC")
+        .limit(limit)
         .all(db)
         .await
 }

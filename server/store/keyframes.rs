@@ -192,8 +192,8 @@ impl Keyframes {
     /// The variant's latest. A transaction must not call this after adding one, or the cache would keep what may be
     /// rolled back.
     pub(super) async fn candidates(&self, db: &mut Connection, variant: VariantId) -> Result<Vec<Arc<Keyframe>>> {
-        let select = sql("SELECT id FROM keyframes WHERE variant_id = $1 ORDER BY id DESC LIMIT $2");
-        let ids: Vec<KeyframeId> = select.bind(variant).bind(CANDIDATES).all(db).await?;
+        let select = sql("SELECT id FROM keyframes WHERE variant_id = $1 ORDER BY id DESC");
+        let ids: Vec<KeyframeId> = select.bind(variant).limit(CANDIDATES).all(db).await?;
         let mut found = self.many(db, ids.iter().copied().collect()).await?;
         Ok(ids.iter().filter_map(|id| found.remove(id)).collect())
     }

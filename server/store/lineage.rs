@@ -148,7 +148,8 @@ pub async fn at_commits(
         .bind(project)
         .bind(variant)
         .push_list(commits)
-        .push("ORDER BY id DESC LIMIT $_", REACH)
+        .push_text("ORDER BY id DESC")
+        .limit(REACH)
         .all(db)
         .await
 }
@@ -231,7 +232,8 @@ pub async fn history<T: Columns>(
     .push("AND branch = $_", branch)
     .push_some("AND (position, id) < ($_,", before.map(|place| place.position))
     .push_some("$_)", before.map(|place| place.run))
-    .push("ORDER BY position DESC, id DESC LIMIT $_", limit)
+    .push_text("ORDER BY position DESC, id DESC")
+    .limit(limit)
     .all(db)
     .await
 }

@@ -59,7 +59,8 @@ fn on_branch(branch: &Branch) -> Statement {
 pub async fn last(db: &mut Connection, variant: VariantId, branch: &Branch, limit: u32) -> Result<Vec<Marked>> {
     on_branch(branch)
         .push("AND runs.variant_id = $_", variant)
-        .push("ORDER BY position DESC, id DESC LIMIT $_", limit)
+        .push_text("ORDER BY position DESC, id DESC")
+        .limit(limit)
         .all(db)
         .await
 }
@@ -76,7 +77,8 @@ pub async fn within(
         .push("AND suite_id = $_", suite)
         .push("AND position >= $_", positions.start())
         .push("AND position <= $_", positions.end())
-        .push("ORDER BY position DESC, id DESC LIMIT $_", limit)
+        .push_text("ORDER BY position DESC, id DESC")
+        .limit(limit)
         .all(db)
         .await
 }
@@ -94,7 +96,8 @@ pub async fn positions(
         .bind(branch)
         .bind(before)
         .push_text(Fit::Full.condition())
-        .push("ORDER BY position DESC LIMIT $_", limit)
+        .push_text("ORDER BY position DESC")
+        .limit(limit)
         .all(db)
         .await
 }

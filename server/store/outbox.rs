@@ -85,9 +85,8 @@ pub async fn put(db: &mut Connection, address: &Address, body: &impl Serialize, 
 /// The free lanes that have a message due, the longest overdue first.
 pub async fn ready_lanes(db: &mut Connection, now: Timestamp, limit: u32) -> Result<Vec<String>> {
     sql("SELECT lane FROM outbox WHERE due_at <= $1 AND lane NOT IN (SELECT lane FROM outbox_lanes WHERE busy_until > $1)
-         GROUP BY lane ORDER BY MIN(due_at) LIMIT $2")
-    .bind(now)
-    .bind(limit)
+         GROUP BY lane ORDER BY MIN(due_at)")
+    .bind(now).limit(limit)
     .all(db)
     .await
 }
@@ -166,7 +165,7 @@ pub async fn failed(
 
 /// Messages whose last try failed, the latest to start failing first.
 pub async fn troubled(db: &mut Connection, limit: u32) -> Result<Vec<Envelope>> {
-    sql(SELECT).push("WHERE tries > 0 ORDER BY failing_since DESC, outbox.id LIMIT $_", limit).all(db).await
+    sql(SELECT).push_text("WHERE tries > 0 ORDER BY failing_since DESC, outbox.id").limit(limit).all(db).await
 }
 
 pub async fn count_due(db: &mut Connection, now: Timestamp) -> Result<u32> {

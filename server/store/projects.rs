@@ -150,9 +150,9 @@ async fn choose_branch(db: &mut Connection, project: &mut Project) -> Result<()>
 /// The likeliest main lines first, and the rest in the order of their first runs.
 pub async fn branches(db: &mut Connection, project: ProjectId, limit: u32) -> Result<Vec<Branch>> {
     sql("SELECT name FROM branches WHERE project_id = $1
-         ORDER BY CASE name WHEN 'main' THEN 0 WHEN 'master' THEN 1 WHEN 'develop' THEN 2 ELSE 3 END, id LIMIT $2")
+         ORDER BY CASE name WHEN 'main' THEN 0 WHEN 'master' THEN 1 WHEN 'develop' THEN 2 ELSE 3 END, id")
     .bind(project)
-    .bind(limit)
+    .limit(limit)
     .all(db)
     .await
 }

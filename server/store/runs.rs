@@ -253,7 +253,8 @@ pub async fn list(db: &mut Connection, project: ProjectId, filter: &Filter, limi
         .push_some("AND commit_id = $_", filter.commit.as_ref())
         .push_some("AND pr = $_", filter.pr)
         .push_some("AND runs.id < $_", filter.cursor)
-        .push("ORDER BY runs.id DESC LIMIT $_", limit)
+        .push_text("ORDER BY runs.id DESC")
+        .limit(limit)
         .all(db)
         .await
 }

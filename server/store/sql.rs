@@ -8,7 +8,7 @@ use sqlx::{AssertSqlSafe, Encode, Type};
 use super::column::{Bind, FromRow, Row, Value};
 use super::database::{Connection, Engine};
 
-/// The text is static, so values reach the database only as parameters.
+/// The text is static, so users' text reaches the database only as parameters.
 pub fn sql(text: &'static str) -> Statement {
     Statement { text: Cow::Borrowed(text), values: Vec::new(), locks_rows: false }
 }
@@ -56,6 +56,12 @@ impl Statement {
             self = self.push(if index == 0 { "($_" } else { ", $_" }, value);
         }
         self.push_text(")")
+    }
+
+    /// Appends `LIMIT` with the number itself. Given a parameter, PostgreSQL plans for a large table anew each time.
+    pub fn limit(mut self, rows: u32) -> Self {
+        self.text.to_mut().extend([" LIMIT ", &rows.to_string()]);
+        self
     }
 
     /// Holds the selected rows until the transaction ends. In SQLite the transaction already holds everything.

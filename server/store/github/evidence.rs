@@ -22,16 +22,16 @@ const MOST_PRECEDING_RUNS: u32 = 500;
 /// The newest `limit`, in their order of arrival.
 pub async fn runs(db: &mut Connection, project: ProjectId, head: &CommitId, limit: u32) -> Result<Vec<Run>> {
     let ids = sql("SELECT id FROM runs WHERE project_id = $1 AND COALESCE(head, commit_id) = $2
-                   AND purpose <> 'branch' AND purpose <> 'probe' ORDER BY id DESC LIMIT $3");
-    let ids = ids.bind(project).bind(head).bind(limit).all(db).await?;
+                   AND purpose <> 'branch' AND purpose <> 'probe' ORDER BY id DESC");
+    let ids = ids.bind(project).bind(head).limit(limit).all(db).await?;
     Ok(runs::many(db, &ids).await?.into_values().collect())
 }
 
 /// The newest `limit`, the newest first.
 pub async fn jobs(db: &mut Connection, project: ProjectId, head: &Head, limit: u32) -> Result<Vec<Job>> {
     let select = sql("SELECT * FROM jobs WHERE (project_id = $1 AND commit_id = $2) OR (project_id = $1 AND pr = $3)
-                      ORDER BY id DESC LIMIT $4");
-    let mut jobs: Vec<Job> = select.bind(project).bind(&head.commit).bind(head.pr).bind(limit).all(db).await?;
+                      ORDER BY id DESC");
+    let mut jobs: Vec<Job> = select.bind(project).bind(&head.commit).bind(head.pr).limit(limit).all(db).await?;
     jobs.retain(|Job { spec, .. }| spec.purpose.is_change() && *spec.checked_commit() == head.commit);
     Ok(jobs)
 }
@@ -69,7 +69,9 @@ pub async fn ran_on_pull_requests(
         .push_text("AND purpose = 'pull_request' AND pr IN (SELECT pr FROM runs")
         .push_text("WHERE project_id = $1 AND ran_at > $2 AND purpose = 'pull_request' AND scope = 'full'")
         .push_some("AND pr <> $_", except)
-        .push("GROUP BY pr ORDER BY MAX(id) DESC LIMIT $_)", count);
+        .push_text("GROUP BY pr ORDER BY MAX(id) DESC")
+        .limit(count)
+        .push_text(")");
     Ok(select.all(db).await?.into_iter().collect())
 }
 
@@ -106,8 +108,12 @@ pub async fn ran_on_most_commits(
     .bind(branch)
     .bind(except)
     .push_some("AND id < $_", before)
-    .push("ORDER BY id DESC LIMIT $_),", MOST_PRECEDING_RUNS)
-    .push("latest AS (SELECT commit_id FROM recent GROUP BY commit_id ORDER BY MAX(id) DESC LIMIT $_)", count)
+    .push_text("ORDER BY id DESC")
+    .limit(MOST_PRECEDING_RUNS)
+    .push_text("),")
+    .push_text("latest AS (SELECT commit_id FROM recent GROUP BY commit_id ORDER BY MAX(id) DESC")
+    .limit(count)
+    .push_text(")")
     .push_text(
         "SELECT name, arch, tags FROM variants JOIN suites ON suites.id = suite_id WHERE variants.id IN (
              SELECT variant_id FROM recent JOIN latest USING (commit_id)

@@ -112,10 +112,10 @@ pub async fn get(db: &mut Connection, project: ProjectId, commit: &CommitId) -> 
 pub async fn current(db: &mut Connection, project: ProjectId, since: Timestamp, limit: u32) -> Result<Vec<CommitId>> {
     sql("SELECT commit_id FROM github_heads WHERE project_id = $1 AND NOT retired
              AND (active_at > $2 OR commit_id IN (SELECT head FROM github_pulls WHERE project_id = $1))
-         ORDER BY active_at DESC LIMIT $3")
+         ORDER BY active_at DESC")
     .bind(project)
     .bind(since)
-    .bind(limit)
+    .limit(limit)
     .all(db)
     .await
 }
