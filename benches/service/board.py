@@ -78,6 +78,11 @@ class Client:
             raise RuntimeError(f"an upload was refused: {status} {body[:300]!r}")
         return int(json.loads(body)["id"])
 
+    def withdraw(self, run: int) -> None:
+        status, body = self.send("DELETE", f"/api/v1/runs/{run}")
+        if status >= 400:
+            raise RuntimeError(f"run {run} was not withdrawn: {status} {body[:300]!r}")
+
 
 class Board:
     """On SQLite or, given the address of a PostgreSQL cluster, on a new database there."""

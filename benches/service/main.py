@@ -24,6 +24,9 @@ def main() -> None:
         "--history", type=Path, help="for the peers, a folder of DejaGnu summaries named COMMIT-ARCH.sum"
     )
     parser.add_argument("--runs", type=int, default=10_000, help="for scale, how many runs of 100,000 results to store")
+    parser.add_argument(
+        "--archs", type=int, default=12, choices=range(1, 13), help="for scale, how many share the runs"
+    )
     parser.add_argument("--postgres", action="store_true", help="for scale, use PostgreSQL in place of SQLite")
     options = parser.parse_args()
     cluster = os.environ["GFXBOARD_TEST_POSTGRES"]
@@ -39,7 +42,8 @@ def main() -> None:
             if part == "peers":
                 contest.main(options.binaries, Path(scratch), cluster, history, options.seed)
             elif part == "scale":
-                scale.main(options.binaries, Path(scratch), cluster, options.postgres, options.runs, options.seed)
+                size = scale.Size(options.runs, options.archs)
+                scale.main(options.binaries, Path(scratch), cluster, options.postgres, size, options.seed)
             else:
                 commands.main(options.binaries, Path(scratch), options.seed)
 

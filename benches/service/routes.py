@@ -18,10 +18,18 @@ CONTROLS = ["/livez", "/healthz", "/sign-in", "/api/v1/openapi.json", *under("/a
 # Each sends the whole of a list or a file.
 DOWNLOADS = [
     *under(API, "runs/{format} history/{format}" + TEST),
-    *under("/api/v1/runs/{filed}", "results/{format} files/{file}"),
+    *under("/api/v1/runs/{proposal}", "results/{format} files/{file}"),
 ]
 VIEWS = [
-    *["/", PAGES, "/runs/{run}", "/runs/{old}", "/runs/{proposal}", "/runs/{run}?search={word}", "/runs/{filed}/log"],
+    *[
+        "/",
+        PAGES,
+        "/runs/{run}",
+        "/runs/{old}",
+        "/runs/{proposal}",
+        "/runs/{run}?search={word}",
+        "/runs/{proposal}/log",
+    ],
     *under("", "causes search?q={word} queue nodes nodes/{node} jobs/{job} bisects/{bisect}"),
     *under("", "settings audit deliveries metrics"),
     *under(PAGES, "runs timeline suites/{suite} failures flaky gaps slowdowns known-issues pulls/{pr}"),
@@ -31,9 +39,10 @@ VIEWS = [
     *under("/api/v1", "nodes nodes/{node} nodes/{node}/events jobs/{job} jobs/{job}/log"),
     *under(API, "matrix overview timeline suites/{suite}/grid pulls/{pr} runs runs?arch=gfx950&commit={commit}"),
     *under(API, f"history{TEST} compare{PAIR} flaky failures gaps disagreements slowdowns known-issues expect-empty"),
-    *under(API, "commits/{recent}/verdict commits/{commit}/verdict jobs bisects settings audit destinations"),
+    *under(API, "commits/{recent}/verdict commits/{commit}/verdict"),
+    *under(API, "jobs jobs?state=waiting bisects settings audit destinations"),
     *under("/api/v1/runs/{run}", "results verdict findings skips timings?test={test}"),
-    *under("/api/v1/runs/{filed}", "files log?end=true"),
+    *under("/api/v1/runs/{proposal}", "files log?end=true"),
 ]
 NEED_GITHUB = [
     "GET /sign-in/github",

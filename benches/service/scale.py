@@ -4,31 +4,37 @@ import itertools
 import random
 import threading
 import time
-from collections import deque
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 from urllib.parse import quote
 
 import routes
 import upkeep
-from board import PROJECT, Board, commit_id
+from board import PROJECT, Board, Client, commit_id
 from changes import Changes
-from histories import Run, Simulated
+from histories import Simulated
 from timing import figure, percentile, table, timed
 
-TESTS, ARCHS = 100_000, 12
-REPEATS, DOWNLOAD_REPEATS = 200, 40
+TESTS = 100_000
+# The slowest twentieth are mostly requests that met an upload, and it takes many of those to tell a ratio from chance.
+REPEATS, DOWNLOAD_REPEATS = 1000, 40
 # Requests are spread out, so that those for even the quickest address meet some uploads.
-SECONDS_BETWEEN_REQUESTS = 0.005
+SECONDS_BETWEEN_REQUESTS = 0.002
 # A fleet that stored this much in a year would upload once an hour. This is a far busier one.
 SECONDS_BETWEEN_UPLOADS = 0.5
-READY = 60
+UPLOADS_IN_A_ROUND, RECENT_RUNS = 24, 24
 CROWD = 50
 NODES = 20
 MANY_SUITES = 16
+
+
+class Size(NamedTuple):
+    runs: int
+    archs: int
 
 
 def load(board: Board, history: Simulated, runs: int) -> list[int]:
@@ -52,27 +58,24 @@ class Survey:
         changes.register(changes.issue_token("agent"))
         change = next(history)
         self.commit, base = change.commit, commit_id(change.commit - 1)
-        self.newest = board.client.upload(change, pr=1, commit="f" * 40, base=base, parents="")
-        self.values = changes.values | {"suite": "large", "format": "csv", "pr": 1, "proposal": self.newest}
+        proposal = board.client.upload(change, pr=1, commit="f" * 40, base=base, parents="")
+        file = board.client.json(f"/api/v1/runs/{proposal}/files")["items"][0]["url"].rpartition("/")[2]
+        self.values = changes.values | {"suite": "large", "format": "csv", "pr": 1, "proposal": proposal, "file": file}
         self.values["job"] = self.values["finished"]
-        self.ready: deque[Run] = deque()
+        # Making a report holds up Python's other thread, so it is done here, while nothing is being timed.
+        self.ready = list(itertools.islice(history, UPLOADS_IN_A_ROUND))
         board.stop()
         board.start()
 
-    def prepare(self, address: str, repeats: int) -> list[str]:
-        """Making a report holds up Python's other thread, so it is done here, while nothing is being timed."""
-        self.ready.extend(next(self.history) for _ in range(READY - len(self.ready)))
-        self.board.reconnect()
-        file = self.board.client.json(f"/api/v1/runs/{self.newest}/files")["items"][0]["url"].rpartition("/")[2]
-        self.values |= {"filed": self.newest, "file": file}
-        return [address.format(**self.values | self.drawn()) for _ in range(repeats + 1)]
+    def paths(self, address: str, count: int) -> list[str]:
+        return [address.format(**self.values | self.drawn()) for _ in range(count)]
 
     def drawn(self) -> dict[str, object]:
         choice, test = self.choice, self.choice.choice(self.history.names).decode()
         return {
             "test": quote(test),
             "word": quote(test[-14:]),
-            "run": choice.choice(self.runs[-2 * ARCHS :]),
+            "run": choice.choice(self.runs[-RECENT_RUNS:]),
             "old": choice.choice(self.runs),
             "commit": commit_id(choice.randint(2, self.commit)),
             "recent": commit_id(max(1, self.commit - choice.randint(2, 6))),
@@ -80,45 +83,51 @@ class Survey:
 
 
 @contextmanager
-def uploading(surveys: list[Survey]) -> Iterator[None]:
+def round_of_uploads(surveys: list[Survey]) -> Iterator[Future[None]]:
+    """Withdraws the runs afterwards, or the smaller history would soon be more than a tenth of the other."""
     stop, clients = threading.Event(), [survey.board.connect() for survey in surveys]
+    stored: list[tuple[Client, int]] = []
 
     def upload() -> None:
-        for survey, client in itertools.cycle(zip(surveys, clients)):
-            if stop.wait(SECONDS_BETWEEN_UPLOADS / len(surveys)):
-                return
-            survey.newest = client.upload(survey.ready.popleft())
+        for runs in zip(*(survey.ready for survey in surveys)):
+            for client, run in zip(clients, runs):
+                if stop.wait(SECONDS_BETWEEN_UPLOADS / len(surveys)):
+                    return
+                stored.append((client, client.upload(run)))
 
     with ThreadPoolExecutor(1) as pool:
         uploader = pool.submit(upload)
         try:
-            yield
+            yield uploader
         finally:
             stop.set()
         uploader.result()
+    for client, run in reversed(stored):
+        client.withdraw(run)
     for client in clients:
         client.connection.close()
 
 
 def side_by_side(surveys: list[Survey], address: str, repeats: int) -> list[str]:
     """The servers take turns at each request, since a machine's speed drifts from one second to the next."""
-    turns, size = zip(*(survey.prepare(address, repeats) for survey in surveys)), 0
+    turns, size = list(zip(*(survey.paths(address, repeats + 1) for survey in surveys))), 0
     times: list[list[float]] = [[] for _ in surveys]
-    with uploading(surveys):
-        for paths in turns:
-            for survey, path, its_times in zip(surveys, paths, times):
-                start = time.perf_counter()
-                size = max(size, len(survey.board.client.get(path)))
-                taken = time.perf_counter() - start
-                its_times.append(taken * 1000)
-                time.sleep(max(0, SECONDS_BETWEEN_REQUESTS - taken))
+    while turns:
+        with round_of_uploads(surveys) as uploader:
+            while turns and not uploader.done():
+                for survey, path, its_times in zip(surveys, turns.pop(), times):
+                    start = time.perf_counter()
+                    size = max(size, len(survey.board.client.get(path)))
+                    taken = time.perf_counter() - start
+                    its_times.append(taken * 1000)
+                    time.sleep(max(0, SECONDS_BETWEEN_REQUESTS - taken))
     (small, small_tail), (large, large_tail) = ([percentile(each[1:], at) for at in [0.5, 0.95]] for each in times)
     figures = [small_tail, large_tail, large_tail / small_tail, large, large / small, times[1][0], size / 1000]
     return [f"`{address}`", *map(figure, figures)]
 
 
 def beside_a_tenth(board: Board, history: Simulated, runs: list[int], seed: int) -> None:
-    tenth, its_history = board.another("tenth"), Simulated(TESTS, ARCHS, seed)
+    tenth, its_history = board.another("tenth"), Simulated(TESTS, len(history.archs), seed)
     sizes = [len(runs) // 10, len(runs)]
     heading = ["Address", *(f"{size:,} runs" for size in sizes), "Ratio", "Median", "Its ratio", "First time", "KB"]
     try:
@@ -131,7 +140,6 @@ def beside_a_tenth(board: Board, history: Simulated, runs: list[int], seed: int)
         ]:
             title = f"{kind}: the 95th percentile in ms, with an upload to each every {SECONDS_BETWEEN_UPLOADS} s."
             table(title, heading, (side_by_side(surveys, address, repeats) for address in addresses))
-            print(f"\nThey now hold {surveys[0].newest:,} and {surveys[1].newest:,} runs.")
     finally:
         tenth.stop()
 
@@ -165,11 +173,11 @@ def many_suites(board: Board, seed: int) -> None:
     )
 
 
-def main(binaries: Path, scratch: Path, cluster: str, on_postgres: bool, runs: int, seed: int) -> None:
+def main(binaries: Path, scratch: Path, cluster: str, on_postgres: bool, size: Size, seed: int) -> None:
     board = Board(binaries, scratch / "data", cluster if on_postgres else None)
-    history = Simulated(TESTS, ARCHS, seed)
+    history = Simulated(TESTS, size.archs, seed)
     try:
-        loaded = load(board, history, runs)
+        loaded = load(board, history, size.runs)
         loading_peak = board.peak_megabytes()
         beside_a_tenth(board, history, loaded, seed)
         crowd(board, history)
