@@ -47,7 +47,7 @@ pub struct Cycle(pub CommitId);
 pub fn chain(claim: Claim<'_>, known: &Commits, now: Timestamp) -> Vec<Commit> {
     let mut chain: Vec<Commit> = Vec::new();
     // `git rev-list` starts with the commit itself.
-    let ancestors = claim.ancestors.strip_prefix(std::slice::from_ref(claim.commit)).unwrap_or(claim.ancestors);
+    let ancestors = claim.ancestors.trim_prefix(std::slice::from_ref(claim.commit));
     for id in std::iter::once(claim.commit).chain(ancestors) {
         if chain.last_mut().is_some_and(|child| child.parent.get_or_insert_with(|| id.clone()) != id) {
             break;

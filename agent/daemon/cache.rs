@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::fs::{self, Permissions};
 use std::io;
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
@@ -11,6 +11,7 @@ use gfxboard::model::Trust;
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 use walkdir::WalkDir;
+use walkdir::os::unix::MetadataExt;
 
 /// Beside each folder, a file of this kind holds its size and is dated by its last use. Jobs cannot reach it.
 const SIZE_EXTENSION: &str = "size";

@@ -1,6 +1,5 @@
 //! Sends what is in the spool: a log while it grows, and an ending until the server has answered.
 
-use std::convert::Infallible;
 use std::fs::File;
 use std::os::unix::fs::FileExt;
 use std::time::Duration;
@@ -32,7 +31,7 @@ impl<'a> LogStream<'a> {
         Self { client, docket, offset: 0 }
     }
 
-    pub async fn follow(&mut self) -> Infallible {
+    pub async fn follow(&mut self) -> ! {
         let mut pauses = Pauses::default();
         loop {
             sleep(LOG_INTERVAL).await;

@@ -36,7 +36,7 @@ impl Secrets {
     }
 
     pub fn hide_in(&self, text: &str) -> String {
-        String::from_utf8_lossy(&self.finder.replace_all(text.as_bytes(), MASK)).into_owned()
+        String::from_utf8_lossy_owned(self.finder.replace_all(text.as_bytes(), MASK).into_owned())
     }
 
     /// Where the first secret could start whose end has not arrived yet.

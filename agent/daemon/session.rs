@@ -1,6 +1,5 @@
 //! The daemon's standing conversation with the server: it registers, sends heartbeats and claims work.
 
-use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -66,7 +65,7 @@ fn ends_session(error: &CallError) -> bool {
     matches!(error.verdict(), Some(StatusCode::NOT_FOUND | StatusCode::CONFLICT | StatusCode::UPGRADE_REQUIRED))
 }
 
-async fn beat(daemon: &Daemon, welcome: &Welcome) -> Result<Infallible, CallError> {
+async fn beat(daemon: &Daemon, welcome: &Welcome) -> Result<!, CallError> {
     let (mut timings, mut health, mut pauses) = (welcome.timings, daemon.gpus.changes(), Pauses::default());
     loop {
         let (interval, stopping) = (Duration::from_millis(timings.heartbeat_ms), daemon.draining.is_cancelled());
@@ -96,7 +95,7 @@ async fn beat(daemon: &Daemon, welcome: &Welcome) -> Result<Infallible, CallErro
     }
 }
 
-async fn claim(daemon: &Arc<Daemon>, welcome: &Welcome, lease: &mut LeaseId) -> Result<Infallible, CallError> {
+async fn claim(daemon: &Arc<Daemon>, welcome: &Welcome, lease: &mut LeaseId) -> Result<!, CallError> {
     let mut pauses = Pauses::default();
     let poll = Duration::from_millis(welcome.timings.poll_ms);
     // Whether the server may have granted `lease` in an answer that never arrived.

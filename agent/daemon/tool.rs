@@ -51,7 +51,7 @@ pub async fn run(invocation: &Invocation, limit: Duration) -> Result<String, Too
         }
     };
     match tokio::time::timeout(limit, following).await {
-        Ok(Ok(Ending::SUCCESS)) => Ok(String::from_utf8_lossy(&stdout).into_owned()),
+        Ok(Ok(Ending::SUCCESS)) => Ok(String::from_utf8_lossy_owned(stdout)),
         Ok(Ok(ending)) => Err(ToolError::Failed { ending, said }),
         Ok(Err(error)) => Err(ToolError::Broken(error)),
         Err(_) => Err(ToolError::Overdue { limit, said }),

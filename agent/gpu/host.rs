@@ -83,5 +83,5 @@ async fn read_text(pipe: Option<impl AsyncRead + Unpin>) -> io::Result<String> {
     if let Some(pipe) = pipe {
         pipe.take(MAX_TOOL_OUTPUT).read_to_end(&mut bytes).await?;
     }
-    Ok(String::from_utf8_lossy(&anstream::adapter::strip_bytes(&bytes).into_vec()).into_owned())
+    Ok(String::from_utf8_lossy_owned(anstream::adapter::strip_bytes(&bytes).into_vec()))
 }

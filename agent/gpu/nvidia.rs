@@ -49,7 +49,7 @@ fn parse(row: &str) -> anyhow::Result<Row> {
     let known = |value: &str| (!value.starts_with('[')).then(|| value.to_owned());
     // Spelled as the kernel does, with four digits for the domain and not eight.
     let card = bus.split('.').next().unwrap_or(bus);
-    let card = card.strip_prefix("0000").unwrap_or(card).to_ascii_lowercase();
+    let card = card.trim_prefix("0000").to_ascii_lowercase();
     let gpu = Gpu {
         arch: arch(capability),
         vendor: Vendor::Nvidia,

@@ -15,7 +15,7 @@ pub struct Placement {
 
 /// `node` is `None` when the results were made on another machine.
 pub fn place(claimed: Option<Arch>, mut tags: Tags, node: Option<&Node>) -> Result<Placement> {
-    let seen = node.map(Node::archs).unwrap_or_default();
+    let seen = node.map_or_default(Node::archs);
     let list = || seen.iter().map(Arch::as_str).collect::<Vec<_>>().join(" and ");
     let is_emulated = tags.contains_key(Variant::EMULATOR_TAG);
     let arch = match (claimed, seen.as_slice()) {
@@ -40,7 +40,7 @@ pub fn place(claimed: Option<Arch>, mut tags: Tags, node: Option<&Node>) -> Resu
 
     // A node that lacks the arch cannot be the one that ran the tests, and says nothing about that one.
     let ran_here = is_emulated || arch == Arch::cpu() || seen.contains(&arch);
-    let environment = node.filter(|_| ran_here).map(Node::environment).unwrap_or_default();
+    let environment = node.filter(|_| ran_here).map_or_default(Node::environment);
     if arch.as_str().starts_with("gfx") {
         tags.extend(environment.clone().into_iter().filter(|(key, _)| key.starts_with(ARCH_OVERRIDE)));
     }

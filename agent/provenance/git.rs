@@ -98,6 +98,6 @@ impl<'a> Checkout<'a> {
             "git: {}",
             String::from_utf8_lossy(&output.stderr).lines().next().unwrap_or("failed")
         );
-        Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+        Ok(String::from_utf8_lossy_owned(output.stdout))
     }
 }

@@ -175,11 +175,11 @@ impl<'a> Plan<'a> {
             },
             Some(check) => match self.shell.ask(check).await {
                 Ok(answer) if answer.ending == Ending::SUCCESS => return,
-                Ok(answer) => answer.last_words().map(|words| format!(" ({words})")).unwrap_or_default(),
+                Ok(answer) => answer.last_words().map_or_default(|words| format!(" ({words})")),
                 Err(how) => format!(" (its check {how})"),
             },
         };
-        let hint = hint.as_ref().map(|hint| format!(": {hint}")).unwrap_or_default();
+        let hint = hint.as_ref().map_or_default(|hint| format!(": {hint}"));
         self.obstacles.push(format!("{name} is missing{finding}{hint}"));
     }
 }

@@ -106,7 +106,7 @@ impl Writer<'_> {
         let head = line("Suite".to_owned(), archs.iter().map(|arch| cell(arch, NAME_BYTES)).collect())
             + &line("---".to_owned(), vec!["---".to_owned(); archs.len()]);
         let mut lines = rows.iter().map(|(suite, cells)| {
-            let cells = archs.iter().map(|arch| cells.get(arch).map(|words| words.join(", ")).unwrap_or_default());
+            let cells = archs.iter().map(|arch| cells.get(arch).map_or_default(|words| words.join(", ")));
             line(cell(suite, NAME_BYTES), cells.collect())
         });
         let first = lines.next().map(|first| head + &first);

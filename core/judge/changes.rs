@@ -65,7 +65,7 @@ impl Changes {
     }
 
     pub fn take(&mut self, change: Change) -> RoaringBitmap {
-        self.0.get_mut(&change).map(std::mem::take).unwrap_or_default()
+        self.0.get_mut(&change).map_or_default(std::mem::take)
     }
 
     /// How many tests have each change that occurs.

@@ -21,11 +21,15 @@ impl std::fmt::Display for JobId {
 
 label!(
     /// The name of a machine that runs a daemon.
-    NodeName, "a node name", slug
+    NodeName,
+    "a node name",
+    slug
 );
 label!(
     /// Something that an operator says of a node, such as `rocm-7.2` or `xgmi`, and that a job can ask for.
-    NodeLabel, "a label", slug
+    NodeLabel,
+    "a label",
+    slug
 );
 
 /// Whether a commit's author could have pushed it to the repository.
@@ -170,7 +174,9 @@ impl JobSpec {
 
 label!(
     /// A git ref's whole name, which cannot be mistaken for an option or a refspec.
-    GitRef, "a ref", git_ref
+    GitRef,
+    "a ref",
+    git_ref
 );
 
 fn git_ref(text: &str) -> Checked {

@@ -50,19 +50,27 @@ pub(super) type Checked = Result<String, &'static str>;
 
 label!(
     /// One repository's name in gfxboard.
-    ProjectName, "a project name", slug
+    ProjectName,
+    "a project name",
+    slug
 );
 label!(
     /// The name of a set of tests.
-    SuiteName, "a suite name", slug
+    SuiteName,
+    "a suite name",
+    slug
 );
 label!(
     /// A git branch, without `refs/heads/`.
-    Branch, "a branch name", branch
+    Branch,
+    "a branch name",
+    branch
 );
 label!(
     /// A git commit's id, in lower case.
-    CommitId, "a commit id", commit
+    CommitId,
+    "a commit id",
+    commit
 );
 
 impl CommitId {
@@ -85,7 +93,7 @@ pub(super) fn slug(text: &str) -> Checked {
 }
 
 fn branch(text: &str) -> Checked {
-    let name = text.strip_prefix("refs/heads/").unwrap_or(text);
+    let name = text.trim_prefix("refs/heads/");
     let valid = (1..=255).contains(&name.len())
         && !name.starts_with('-')
         && name != "HEAD"

@@ -13,7 +13,9 @@ use super::label::{Checked, label, slug};
 
 label!(
     /// The exact target that ran the code: `gfx942`, `sm_90` or `cpu`. A family of targets is not an arch.
-    Arch, "an arch", arch
+    Arch,
+    "an arch",
+    arch
 );
 
 impl Arch {

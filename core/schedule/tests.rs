@@ -183,8 +183,8 @@ fn a_variant_decides_parameters_gpus_and_emulator() {
     assert!(!emulated.variant.fulfils(&demand("gfx950", "os:el9").unwrap().variant));
 
     assert_eq!(demand("cpu", "std:20"), Err(InvalidJob::Unsupported(Arch::cpu())));
-    assert!(matches!(demand("gfx942", "std:23"), Err(InvalidJob::TagValue { .. })));
-    assert!(matches!(demand("gfx942", "os:el8"), Err(InvalidJob::TagValue { .. })));
+    std::assert_matches!(demand("gfx942", "std:23"), Err(InvalidJob::TagValue { .. }));
+    std::assert_matches!(demand("gfx942", "os:el8"), Err(InvalidJob::TagValue { .. }));
 }
 
 #[test]

@@ -134,7 +134,7 @@ mod tests {
     fn two_files_cannot_define_one_suite() {
         let text = suite("a");
         let error = load(&[("a.toml", text.as_bytes()), ("copy.toml", text.as_bytes())]).unwrap_err();
-        assert!(matches!(error, LoadError::Duplicate { .. }), "{error}");
+        std::assert_matches!(error, LoadError::Duplicate { .. });
     }
 
     #[test]

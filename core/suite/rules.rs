@@ -1,7 +1,6 @@
 //! The part of a definition that bears on results, whoever ran the tests.
 
 use std::borrow::Cow;
-use std::convert::Infallible;
 use std::fmt;
 use std::iter::successors;
 use std::str::FromStr;
@@ -42,9 +41,9 @@ impl Pattern {
 }
 
 impl FromStr for Pattern {
-    type Err = Infallible;
+    type Err = !;
 
-    fn from_str(text: &str) -> Result<Self, Infallible> {
+    fn from_str(text: &str) -> Result<Self, !> {
         Ok(Self(WildMatch::new(text)))
     }
 }

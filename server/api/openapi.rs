@@ -63,7 +63,7 @@ pub fn document(routes: &[Route]) -> Value {
     let problem = json!({"application/problem+json": {"schema": schemas.subschema_for::<Problem>()}});
     let mut paths = json!({});
     for route in routes {
-        let in_path = route.path.split('/').filter_map(|part| part.strip_prefix('{')?.strip_suffix('}')).map(|name| {
+        let in_path = route.path.split('/').filter_map(|part| part.strip_circumfix('{', '}')).map(|name| {
             let kind = if NAMED.contains(&name) { "string" } else { "integer" };
             json!({"name": name, "in": "path", "required": true, "schema": {"type": kind}})
         });

@@ -142,5 +142,5 @@ async fn shifts(db: &mut Connection, progress: &Progress, first_bad: RunId) -> R
     };
     let probe = leg.probes.iter().rfind(|probe| probe.commit == *end).and_then(|probe| probe.run);
     let pair = runs::get(db, old).await?.zip(runs::get_some(db, probe).await?);
-    Ok(pair.map(|(old, new)| judge::shifts(&old.context.environment, &new.context.environment)).unwrap_or_default())
+    Ok(pair.map_or_default(|(old, new)| judge::shifts(&old.context.environment, &new.context.environment)))
 }

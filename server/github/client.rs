@@ -23,7 +23,7 @@ const LONGEST_REST: SignedDuration = SignedDuration::from_hours(1);
 
 pub(super) enum Credentials {
     Token(Secret),
-    App(u64, jsonwebtoken::EncodingKey),
+    App(u64, octocrab::EncodingKey),
 }
 
 pub(super) struct Client {
@@ -64,10 +64,10 @@ impl From<octocrab::Error> for CallError {
         let octocrab::Error::GitHub { source, .. } = error else {
             // octocrab's own message can hold a backtrace.
             let root = std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source()).last();
-            return Self::Unanswered(root.map(ToString::to_string).unwrap_or_default());
+            return Self::Unanswered(root.map_or_default(ToString::to_string));
         };
         let octocrab::GitHubError { status_code, message, errors, headers, .. } = *source;
-        let details = errors.map(|errors| format!(" {}", Value::from(errors))).unwrap_or_default();
+        let details = errors.map_or_default(|errors| format!(" {}", Value::from(errors)));
         refusal(status_code, &headers.unwrap_or_default(), message + &details)
     }
 }
@@ -180,7 +180,7 @@ async fn send<T: DeserializeOwned>(crab: &Octocrab, route: &str, request: Reques
         return serde_json::from_str(&body).map_err(|error| CallError::Unanswered(error.to_string()));
     }
     let problem: Value = serde_json::from_str(&body).unwrap_or_default();
-    let details = problem.get("errors").map(|errors| format!(" {errors}")).unwrap_or_default();
+    let details = problem.get("errors").map_or_default(|errors| format!(" {errors}"));
     Err(refusal(status, &headers, format!("{}{details}", problem["message"].as_str().unwrap_or("no reason given"))))
 }
 

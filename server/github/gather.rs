@@ -87,7 +87,7 @@ pub async fn gather(app: &App, project: &Project, head: &Head, now: Timestamp) -
     };
     let slots = case.slots();
     let is_waiting = slots.is_empty() || slots.iter().any(|slot| slot.standing.is_pending());
-    let deadline = Some(deadline).filter(|_| is_waiting && patience == Patience::Waiting);
+    let deadline = (is_waiting && patience == Patience::Waiting).then_some(deadline);
     let changes_at = deadline.into_iter().chain(next_expiry(db, project, &case, now).await?).min();
     Ok(Gathered { case, jobs, inferred, changes_at })
 }

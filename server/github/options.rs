@@ -64,10 +64,7 @@ impl GitHub {
                 let advice =
                     || format!("cannot use {}; give the .pem file that GitHub made for the App", file.display());
                 let key = gfxboard::suite::read_text(&file).with_context(advice)?;
-                Some(Credentials::App(
-                    id,
-                    jsonwebtoken::EncodingKey::from_rsa_pem(key.as_bytes()).with_context(advice)?,
-                ))
+                Some(Credentials::App(id, octocrab::EncodingKey::from_rsa_pem(key.as_bytes()).with_context(advice)?))
             }
             (None, token) => token.map(Credentials::Token),
         };

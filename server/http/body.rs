@@ -28,7 +28,7 @@ impl<S: Send + Sync> FromRequest<S> for RawBody {
 
 impl RawBody {
     pub fn json<T: DeserializeOwned>(&self) -> Result<T> {
-        let text = self.0.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&self.0);
+        let text = self.0.trim_prefix("\u{feff}".as_bytes());
         let invalid =
             |cause: &dyn std::fmt::Display| Error::Invalid(format!("the JSON body: {cause}; see docs/api.md"));
         let mut reader = serde_json::Deserializer::from_slice(text);

@@ -1,6 +1,5 @@
 //! Extractors whose refusals are this server's own errors.
 
-use std::convert::Infallible;
 use std::fmt::Display;
 use std::sync::Arc;
 
@@ -24,11 +23,11 @@ use crate::store::runs::Run;
 /// The query string. A parameter with an empty value counts as absent, as forms and CI templates mean it.
 pub struct Query<T>(pub T);
 
-impl<T: DeserializeOwned, S: Sync> FromRequestParts<S> for Query<T> {
+impl<T: DeserializeOwned + Send, S: Sync> FromRequestParts<S> for Query<T> {
     type Rejection = Error;
 
-    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self> {
-        parse_pairs(parts.uri.query(), "the query string").map(Self)
+    fn from_request_parts(parts: &mut Parts, _: &S) -> impl Future<Output = Result<Self>> {
+        std::future::ready(parse_pairs(parts.uri.query(), "the query string").map(Self))
     }
 }
 
@@ -166,9 +165,9 @@ impl Here {
 }
 
 impl FromRequestParts<Arc<App>> for Here {
-    type Rejection = Infallible;
+    type Rejection = !;
 
-    async fn from_request_parts(parts: &mut Parts, app: &Arc<App>) -> Result<Self, Infallible> {
+    async fn from_request_parts(parts: &mut Parts, app: &Arc<App>) -> Result<Self, !> {
         let host = parts.headers.get(header::HOST).and_then(|host| host.to_str().ok());
         let origin = match (&app.public_url, host) {
             (Some(url), _) => url.prefix().to_owned(),

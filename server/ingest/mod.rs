@@ -76,8 +76,8 @@ async fn store(app: Arc<App>, upload: Arc<Upload>) -> Result<Accepted> {
     // Keeping the raw files takes about as long as reading them, so the two run side by side.
     let (objects, shared) = (app.store.objects.clone(), Arc::clone(&upload));
     let archiving = spawn_blocking(move || shared.archive(&objects));
-    let rules = app.suites.get(&upload.context.suite).map(Definition::rules).unwrap_or_default();
-    let renaming = Some(rules).filter(|_| !upload.query.rewritten);
+    let rules = app.suites.get(&upload.context.suite).map_or_default(Definition::rules);
+    let renaming = (!upload.query.rewritten).then_some(rules);
     let report = block_in_place(|| read(&upload.files, upload.query.exit_code, renaming));
     let archived = archiving.await.context("archiving panicked")?;
 

@@ -37,7 +37,7 @@ pub async fn reread(store: &Store, suites: &Catalog, id: RunId, mode: Mode<'_>) 
     if definition.is_none() && !run.summary.facts.unmet.is_empty() {
         return Err(Error::invalid("it lacks tests that must run, and its suite has no definition now; give --suites"));
     }
-    let rules = definition.map(Definition::rules).unwrap_or_default();
+    let rules = definition.map_or_default(Definition::rules);
     let (mut report, parts) = read_run(store, &run, rules).await?;
     let parts = shards::standing(&parts);
 
@@ -91,6 +91,6 @@ async fn read_upload(store: &Store, receipt: &Receipt, files: &[File], rules: Ru
         let content = ReaderStream::with_capacity(content, BLOCK_BYTES).map_err(|error| Error::Internal(error.into()));
         spool.add(&file.name, file.role, content).await?;
     }
-    let (files, renaming) = (spool.finish()?, Some(rules).filter(|_| !receipt.rewritten));
+    let (files, renaming) = (spool.finish()?, (!receipt.rewritten).then_some(rules));
     if files.is_empty() { Err(expired()) } else { block_in_place(|| super::read(&files, receipt.exit_code, renaming)) }
 }

@@ -95,8 +95,7 @@ async fn describe(
                 first_bad: first_bad.reference(),
                 last_good: last_good.map(Run::reference),
                 shifts: last_good
-                    .map(|good| judge::shifts(&good.context.environment, &first_bad.context.environment))
-                    .unwrap_or_default(),
+                    .map_or_default(|good| judge::shifts(&good.context.environment, &first_bad.context.environment)),
             },
             only_on: judge::correlate(&seen.collect::<Vec<_>>()),
         })

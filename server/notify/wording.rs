@@ -96,7 +96,7 @@ fn incident_lines(event: Event, project: &str, incident: &Incident, quote: Quote
         (None, Some(Culprit { commit, submodule }), _) => format!(
             "Culprit: {}{}, by {}: {}",
             commit.id.short(),
-            submodule.as_ref().map(|path| format!(" in {}", quote(path))).unwrap_or_default(),
+            submodule.as_ref().map_or_default(|path| format!(" in {}", quote(path))),
             quote(&commit.author),
             quote(&commit.subject)
         ),

@@ -55,14 +55,14 @@ pub async fn overview(store: &Store) -> Result<Overview> {
 
 pub async fn retry(store: &Store, by: &str, id: MessageId) -> Result<()> {
     let mut db = store.write().await?;
-    outbox::hasten(&mut db, id, Timestamp::now()).await?.then_some(()).ok_or_else(|| gone(id))?;
+    outbox::hasten(&mut db, id, Timestamp::now()).await?.ok_or_else(|| gone(id))?;
     audit::record(&mut db, by, None, Action::RetryDelivery, &format!("message {id}")).await?;
     Ok(db.commit().await?)
 }
 
 pub async fn discard(store: &Store, by: &str, id: MessageId) -> Result<()> {
     let mut db = store.write().await?;
-    outbox::delete(&mut db, id).await?.then_some(()).ok_or_else(|| gone(id))?;
+    outbox::delete(&mut db, id).await?.ok_or_else(|| gone(id))?;
     audit::record(&mut db, by, None, Action::DiscardDelivery, &format!("message {id}")).await?;
     Ok(db.commit().await?)
 }

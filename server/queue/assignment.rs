@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::Read;
-use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use anyhow::{Context, ensure};
@@ -11,6 +10,7 @@ use gfxboard::api::fleet::{Assignment, HelperFile, LeaseId, Source, SuiteFiles};
 use gfxboard::model::SuiteName;
 use gfxboard::schedule::{self, Demand};
 use gfxboard::suite::{Catalog, Definition, Origin};
+use walkdir::os::unix::PermissionsExt;
 use walkdir::{DirEntry, WalkDir};
 
 use super::{end, submit};
@@ -29,7 +29,7 @@ pub(super) async fn for_lease(app: &App, db: &mut Connection, lease: LeaseId) ->
     let (spec, needs) = (job.spec, job.place.needs);
     let definition = submit::definition(&app.suites, &spec.suite)?;
     // If the definition has changed since the job was queued, the check of the result's variant finds out.
-    let params = Demand::new(definition, &spec.variant).map(|demand| demand.params).unwrap_or_default();
+    let params = Demand::new(definition, &spec.variant).map_or_default(|demand| demand.params);
     // A probe's tag has to come from the probe. The result is still held to it.
     let mut variant = spec.variant;
     variant.tags.retain(|key, _| !definition.probes_tag(key));

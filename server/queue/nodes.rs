@@ -53,7 +53,7 @@ pub async fn register(app: &App, agent: &Agent, mut registration: Registration) 
         )));
     }
     nodes::register(&mut db, &registration, agent.token, &session, now).await?;
-    note_health(app, &mut db, name, &before.map(|node| node.gpus).unwrap_or_default(), &registration.gpus, now).await?;
+    note_health(app, &mut db, name, &before.map_or_default(|node| node.gpus), &registration.gpus, now).await?;
     let open = leases::open(&mut db, Some(name)).await?;
     db.commit().await?;
 

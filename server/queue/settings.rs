@@ -49,7 +49,7 @@ pub struct Changes {
 pub async fn current(store: &Store, project: ProjectId) -> Result<Current> {
     let db = &mut store.read().await?;
     let Settings { repo, github, default_branch, public, .. } = projects::get(db, project).await?.settings;
-    let (plan, trouble) = plans::get(db, project).await?.map(|watch| (watch.plan, watch.trouble)).unwrap_or_default();
+    let (plan, trouble) = plans::get(db, project).await?.map_or_default(|watch| (watch.plan, watch.trouble));
     Ok(Current { repo, github, default_branch, public, plan, trouble })
 }
 

@@ -34,7 +34,7 @@ impl FromRow for Watch {
 
 /// The project's plan, which is the default one until it is given another.
 pub async fn of(db: &mut Connection, project: ProjectId) -> Result<Plan> {
-    Ok(get(db, project).await?.map(|watch| watch.plan).unwrap_or_default())
+    Ok(get(db, project).await?.map_or_default(|watch| watch.plan))
 }
 
 /// The project is polled at the next chance, and the answer to a poll in progress is ignored.

@@ -134,7 +134,7 @@ impl Judgement {
             return format!("{} accepted it for this commit: {}", accepted.made_by, accepted.reason);
         }
         let at = |run: &Run| format!("{} ({})", run.context.commit.short(), run.context.ran_at.strftime("%F"));
-        let baseline = self.baseline.as_ref().map_or_else(String::new, |baseline| at(&baseline.run));
+        let baseline = self.baseline.as_ref().map_or_default(|baseline| at(&baseline.run));
         let since = since.map_or_else(|| format!("{baseline} or before"), at);
         let now = match status {
             None => "is absent",

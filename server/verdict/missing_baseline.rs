@@ -27,7 +27,7 @@ pub async fn request(app: &App, run: &Run) -> Result<()> {
     let spec = JobSpec {
         purpose: Purpose::Branch,
         branch: Some(branch),
-        labels: jobs::that_made(&mut db, run.id).await?.map(|job| job.spec.labels).unwrap_or_default(),
+        labels: jobs::that_made(&mut db, run.id).await?.map_or_default(|job| job.spec.labels),
         ..JobSpec::new(run.context.suite.clone(), run.context.variant.clone(), commit, Trust::Trusted)
     };
     if queue::feasibility(app, &mut db, &project, &spec).await?.is_err() {

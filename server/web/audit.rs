@@ -46,7 +46,7 @@ pub async fn of_project(
 
 async fn page(app: &App, frame: Frame, query: &audit::Query, here: &Here) -> Result<AuditPage> {
     let entries = audit::list(&app.store, frame.project.as_ref().map(|project| project.id), query).await?;
-    let scope = frame.project.as_ref().map(|project| format!("/projects/{}", project.name)).unwrap_or_default();
+    let scope = frame.project.as_ref().map_or_default(|project| format!("/projects/{}", project.name));
     Ok(AuditPage {
         frame: frame.at(Tab::Settings),
         entries: entries.items,

@@ -49,7 +49,7 @@ impl ComparePage {
 
     fn test_link(&self, test: &ChangedTest) -> String {
         let run = self.pairs.first().and_then(|pair| if test.new.is_some() { &pair.new } else { &pair.old }.as_ref());
-        run.map(|run| links::test(&self.project.name, &run.context.suite, &test.test, run.id)).unwrap_or_default()
+        run.map_or_default(|run| links::test(&self.project.name, &run.context.suite, &test.test, run.id))
     }
 }
 

@@ -97,7 +97,7 @@ impl Frame {
         use Tab::{Compare, Failures, Flaky, Gaps, KnownIssues, Queue, Runs, Settings, Slowdowns, Status, Timeline};
         let tabs =
             [Status, Timeline, Failures, Flaky, Gaps, Slowdowns, KnownIssues, Runs, Compare, Tab::Bisections, Queue];
-        let prefix = self.project.as_ref().map(|project| links::project(&project.name)).unwrap_or_default();
+        let prefix = self.project.as_ref().map_or_default(|project| links::project(&project.name));
         let maintained = [Tab::Notifications, Settings].into_iter().filter(|_| self.is_maintainer());
         menu(&prefix, tabs.into_iter().chain(maintained), self.tab)
     }

@@ -70,7 +70,7 @@ pub async fn to_github(
 }
 
 pub async fn from_github(State(app): AppState, jar: CookieJar, Query(callback): Query<Callback>) -> Result<Response> {
-    let kept = jar.get(GITHUB_COOKIE).map(|cookie| cookie.value().to_owned()).unwrap_or_default();
+    let kept = jar.get(GITHUB_COOKIE).map_or_default(|cookie| cookie.value().to_owned());
     let (verifier, next) = kept.find('/').map(|slash| kept.split_at(slash)).unzip();
     let session = github::sign_in::finish(&app, verifier.map(Secret::presented), callback).await?;
     let jar = jar.remove(Cookie::build(GITHUB_COOKIE).path("/"));

@@ -28,7 +28,7 @@ static SAMPLES: LazyLock<Vec<Sample>> = LazyLock::new(|| {
     native::write(&parse(gtest.read("run.xml")), &mut json).expect("memory takes any write");
     gtest.write("native.json", json);
     let sample = |(scratch, file, conclusion): (&Scratch, &str, &str)| {
-        let text = String::from_utf8_lossy(&scratch.read(file)).into_owned();
+        let text = String::from_utf8_lossy_owned(scratch.read(file));
         let conclusion = text.rfind(conclusion).unwrap_or_else(|| panic!("{conclusion} is not in {text}"));
         Sample { name: format!("{file} ({})", text.lines().next().unwrap_or_default()), text, conclusion }
     };
@@ -113,7 +113,7 @@ fn a_failure_to_read_is_no_truncation_and_adds_nothing() {
     let text = &SAMPLES[0].text;
     for start in [&b""[..], text.as_bytes(), &gzip(text).unwrap()[..40]] {
         let mut merge = Merge::default();
-        assert!(matches!(merge.add("report", start.chain(Unplugged)).unwrap_err().cause, Cause::Io(_)));
+        std::assert_matches!(merge.add("report", start.chain(Unplugged)).unwrap_err().cause, Cause::Io(_));
         assert!(merge.finish(None).results.is_empty());
     }
 }

@@ -1,7 +1,5 @@
 //! `gfxboard-agent run`, `suites` and `doctor`, with real compilers and test frameworks.
 
-#![expect(clippy::unwrap_used, reason = "a test that cannot set itself up should stop there")]
-
 mod bench;
 mod builds;
 mod ctest;

@@ -34,7 +34,7 @@ async fn only_some_tokens_may_upload(board: Board) {
     upload_with(&board, &for_forks, "").await.assert_problem(403, "only pull-request runs");
     let large = board.upload_request("").bearer_auth("gfxb_wrong").body(vec![b'x'; 20 << 20]);
     Answer::to(large).await.assert_problem(401, "token create");
-    assert!(board.runs().await.is_empty());
+    std::assert_matches!(board.runs().await[..], []);
 
     upload_with(&board, &for_forks, "pr=7").await.json(201);
     upload_with(&board, &board.token(&["--role", "upload", "--project", PROJECT]), "").await.json(201);

@@ -1,6 +1,4 @@
 //! The real server, driven over HTTP and by the real agent, on each database.
-#![expect(clippy::unwrap_used, reason = "a helper that panics fails its test, as it should")]
-
 /// Runs each named scenario once on SQLite and once on PostgreSQL.
 macro_rules! on_both_databases {
     ($($scenario:ident),+ $(,)?) => {

@@ -1,7 +1,5 @@
 //! The five built-in definitions, run by the real agent on stand-ins for upstream's trees and for GPUs.
 
-#![expect(clippy::unwrap_used, reason = "a test that cannot set itself up should stop there")]
-
 mod libhipcxx;
 mod node;
 mod rccl_ir;

@@ -33,7 +33,7 @@ impl Run {
     }
 
     pub fn log(&self) -> String {
-        String::from_utf8_lossy(&fs::read(self.text("/log")).unwrap()).into_owned()
+        String::from_utf8_lossy_owned(fs::read(self.text("/log")).unwrap())
     }
 
     fn results(&self) -> impl Iterator<Item = &Value> {

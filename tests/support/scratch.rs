@@ -42,7 +42,7 @@ impl Scratch {
             .env("TESTS", concat!(env!("CARGO_MANIFEST_DIR"), "/tests"))
             .output()
             .expect("sh starts");
-        let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+        let [stdout, stderr] = [output.stdout, output.stderr].map(String::from_utf8_lossy_owned);
         let code = output.status.code().expect("the shell outlives its commands");
         assert_ne!(code, 127, "a tool is missing; `./dev test` installs them all.\n{script}\n{stdout}{stderr}");
         Ended { code, stdout, stderr }

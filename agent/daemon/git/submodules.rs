@@ -25,7 +25,7 @@ pub async fn wanted(
         }
         // `.gitmodules` often outlives a submodule. Only the tree says what is one.
         let entry = mirror.git(&["ls-tree", "-z", commit.as_str(), "--", &path]).await?;
-        let link = entry.strip_prefix("160000 commit ").and_then(|rest| rest.strip_suffix(&format!("\t{path}\0")));
+        let link = entry.strip_circumfix("160000 commit ", &format!("\t{path}\0"));
         if let Some(commit) = link {
             ensure!(
                 is_local(&mirror.address) || !is_local(&repository),

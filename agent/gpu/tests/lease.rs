@@ -74,7 +74,7 @@ async fn a_lease_of_none_hides_every_gpu() {
 async fn what_the_node_can_never_give_is_not_waited_for() {
     let machine = Machine::with_cards(&[GFX942, GFX90A, 0]);
     let error = take(&machine.node().await, 2, Duration::MAX).await.unwrap_err();
-    assert!(matches!(error, LeaseError::TooFew { count: 2, present: 1, .. }), "{error}");
+    std::assert_matches!(error, LeaseError::TooFew { count: 2, present: 1, .. });
 }
 
 #[tokio::test]

@@ -43,7 +43,7 @@ async fn a_failure_is_passed_on_in_the_words_of_the_tool() {
     let machine = Machine::new();
     machine.install("bin/nvidia-smi", "echo 'The driver is not loaded.'; echo; exit 9");
     let node = machine.node().await;
-    assert!(node.gpus.is_empty());
+    std::assert_matches!(node.gpus[..], []);
     assert_noted(&node, "`nvidia-smi` failed: The driver is not loaded. (exit status: 9)");
 }
 
@@ -73,7 +73,7 @@ async fn numbers_pick_among_unlike_cards_only_in_bus_order() {
 
     machine.set("CUDA_VISIBLE_DEVICES", "0");
     let node = machine.node().await;
-    assert!(node.gpus.is_empty());
+    std::assert_matches!(node.gpus[..], []);
     assert_noted(&node, "CUDA_DEVICE_ORDER=PCI_BUS_ID");
 
     machine.set("CUDA_DEVICE_ORDER", "PCI_BUS_ID");

@@ -44,6 +44,6 @@ impl Driver for Ctest {
 
     fn read_listed(&mut self, line: &str) -> Option<String> {
         let (_number, name) = line.strip_prefix("  Test ")?.trim_start().strip_prefix('#')?.split_once(": ")?;
-        Some(name.strip_suffix(" (Disabled)").unwrap_or(name).to_owned())
+        Some(name.trim_suffix(" (Disabled)").to_owned())
     }
 }

@@ -38,7 +38,7 @@ impl Driver for Dejagnu {
         match progress::dejagnu(line) {
             Some(Progress::Started(script)) => Some(Sign::Script(Some(script))),
             Some(verdict) => Some(verdict.into()),
-            None => match line.strip_prefix("\t\t=== ")?.strip_suffix(" ===")?.rsplit_once(' ')? {
+            None => match line.strip_circumfix("\t\t=== ", " ===")?.rsplit_once(' ')? {
                 (_, "tests") => Some(Sign::Began),
                 (_, "Summary") => Some(Sign::Script(None)),
                 _ => None,

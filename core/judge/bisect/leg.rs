@@ -87,7 +87,7 @@ impl Leg {
     }
 
     pub(super) fn commits_in(&self, places: &RangeInclusive<usize>) -> &[Surveyed] {
-        let commits = self.survey.as_ref().map(|survey| survey.commits.as_slice()).unwrap_or_default();
+        let commits = self.survey.as_ref().map_or_default(|survey| survey.commits.as_slice());
         commits.get(places.start().saturating_sub(1)..*places.end()).unwrap_or_default()
     }
 

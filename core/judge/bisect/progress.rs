@@ -165,7 +165,7 @@ impl Progress {
     pub fn summary(&self) -> String {
         let leg = self.leg();
         let (good, bad, suspects) = (leg.good().short(), leg.bad().short(), leg.suspects().len());
-        let inside = |submodule: Option<&str>| submodule.map(|path| format!(" in {path}")).unwrap_or_default();
+        let inside = |submodule: Option<&str>| submodule.map_or_default(|path| format!(" in {path}"));
         let Some(ending) = &self.ending else {
             return match suspects {
                 0 => format!("Confirming that it fails at {bad} and passes at {good}{}.", inside(leg.submodule())),

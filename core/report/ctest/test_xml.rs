@@ -151,13 +151,13 @@ fn output(xml: &mut Xml<'_>, whole: bool) -> Result<String, Stop> {
         let text = xml.text(PACKED_OUTPUT_BYTES)?;
         let encoded = text.split_whitespace().next().unwrap_or_default().as_bytes();
         // CTest pads with a group too many when no padding is due.
-        let encoded = encoded.strip_suffix(b"====").unwrap_or(encoded);
+        let encoded = encoded.trim_suffix(b"====");
         let packed = BASE64_STANDARD.decode(&encoded[..encoded.len() / 4 * 4]).unwrap_or_default();
         // CTest calls it gzip, and writes zlib. Whatever unpacks before an error is still worth showing.
         let wanted = if whole { PACKED_OUTPUT_BYTES } else { limits::OUTPUT_BYTES };
         let mut bytes = Vec::new();
         flate2::read::ZlibDecoder::new(&*packed).take(wanted as u64).read_to_end(&mut bytes).ok();
-        output = CappedText::shorten(String::from_utf8_lossy(&bytes).into_owned(), limits::OUTPUT_BYTES);
+        output = CappedText::shorten(String::from_utf8_lossy_owned(bytes), limits::OUTPUT_BYTES);
     }
     Ok(output)
 }

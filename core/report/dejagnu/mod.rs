@@ -26,7 +26,7 @@ pub fn script(line: &str) -> Option<&str> {
 }
 
 fn heading(line: &str) -> Option<&str> {
-    line.trim_ascii().strip_prefix("=== ")?.strip_suffix(" ===")
+    line.trim_ascii().strip_circumfix("=== ", " ===")
 }
 
 pub struct Reader {
@@ -131,7 +131,7 @@ impl Reader {
         let result = if status == Status::Pass || (verdict.reason.is_empty() && self.excerpt.is_empty()) {
             TestResult::new(status)
         } else {
-            let reason = verdict.reason.strip_prefix('(').and_then(|reason| reason.strip_suffix(')'));
+            let reason = verdict.reason.strip_circumfix('(', ')');
             let message = reason.map_or_else(|| self.error.clone(), |reason| reason.replace(") (", "; "));
             let output = if status == Status::Xfail { String::new() } else { self.excerpt.take() };
             Draft { message: &message, output: &output, ..Draft::default() }.finish(status)

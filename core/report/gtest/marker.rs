@@ -77,5 +77,5 @@ fn without_parameter(name: &str) -> &str {
 /// Reads `1 test` or `2 tests`, and returns what follows.
 fn count(text: &str) -> Option<(usize, &str)> {
     let (number, rest) = text.split_once(" test")?;
-    Some((number.parse().ok()?, rest.strip_prefix('s').unwrap_or(rest)))
+    Some((number.parse().ok()?, rest.trim_prefix('s')))
 }

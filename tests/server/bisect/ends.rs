@@ -42,7 +42,7 @@ async fn only_an_admin_starts_one_and_only_where_a_commit_can_be_to_blame() {
     refuses("pr=7", "t0", "not a branch run").await;
     refuses("tag=a:1", "t1", "no test of that name fails").await;
     refuses("tag=a:2", "t2", "has not passed").await;
-    assert_eq!(jobs(&board).await, [] as [Value; 0]);
+    std::assert_matches!(jobs(&board).await[..], []);
 
     report(&board, &commits[0], "..", "").await;
     let bad = report(&board, &commits[1], "F.", "").await;

@@ -65,7 +65,7 @@ async fn a_fault_message_alone_quarantines_nothing() {
     let job = queue_on_gpu(&board).await;
     board.run_of(&job, "failed").await;
     assert!(board.job_log(&job).await.contains("Probing the GPUs after a crash"));
-    assert!(board.list("/api/v1/nodes/n/events").await.is_empty());
+    std::assert_matches!(board.list("/api/v1/nodes/n/events").await[..], []);
 }
 
 #[tokio::test]

@@ -57,7 +57,7 @@ async fn relay(mut client: TcpStream, server: SocketAddr, losses: &AtomicU32) ->
             let length = answers.read(&mut buffer).await?;
             let text = String::from_utf8_lossy(&buffer[..length]);
             let matters = text.contains("\"leave_out\"") || text.starts_with("HTTP/1.1 201");
-            let lose = || losses.fetch_update(Ordering::Relaxed, Ordering::Relaxed, |left| left.checked_sub(1)).is_ok();
+            let lose = || losses.try_update(Ordering::Relaxed, Ordering::Relaxed, |left| left.checked_sub(1)).is_ok();
             if length == 0 || (matters && lose()) {
                 return Ok(());
             }

@@ -106,7 +106,7 @@ async fn sigterm_lets_a_job_finish_and_takes_no_other() {
     fs::write(mailbox(&board).join("go"), "").unwrap();
     assert!(daemon.exit_status().await.success());
     board.run_of(&job, "passed").await;
-    assert!(ends(&board.get(&format!("/api/v1/jobs/{}", later["id"])).await.json(200)).is_empty());
+    std::assert_matches!(ends(&board.get(&format!("/api/v1/jobs/{}", later["id"])).await.json(200))[..], []);
 }
 
 #[tokio::test]

@@ -114,7 +114,7 @@ async fn a_merge_queue_is_followed_in_any_order(mut board: Board) {
 
     announce(&dropped, "destroyed").await;
     announce(&dropped, "checks_requested").await;
-    assert!(jobs(&board, &dropped).await.is_empty());
+    std::assert_matches!(jobs(&board, &dropped).await[..], []);
 }
 
 #[tokio::test]
@@ -135,13 +135,13 @@ async fn a_fork_runs_only_the_commit_that_a_writer_approved() {
     assert_has(&github.check_run(&first, ROLL_UP).unwrap().to_string(), "that takes write access");
     Webhook::new("check_suite", rerun).send(&board).await.text(202);
     settled(&board).await;
-    assert!(jobs(&board, &first).await.is_empty());
+    std::assert_matches!(jobs(&board, &first).await[..], []);
 
     github.press(&first, "Approve and run", "maintainer").send(&board).await.text(202);
     github.shows(&first, ROLL_UP, "queued: Waiting for gfx942").await;
     assert_eq!(jobs(&board, &first).await[0]["trust"], "untrusted");
     push(&second).await;
-    assert!(jobs(&board, &second).await.is_empty());
+    std::assert_matches!(jobs(&board, &second).await[..], []);
     let approve = async |head| board.post(&format!("/api/v1/projects/{PROJECT}/approvals/{head}"), &json!({})).await;
     approve(&first).await.assert_problem(404, "not the head of an open pull request");
     approve(&second).await.text(204);

@@ -60,7 +60,7 @@ async fn one_server_grows_into_two_of_which_either_takes_any_request() {
     let large: String = (0..24_000_000).map(|_| random.alphanumeric()).collect();
     let run = second.upload_with_log(&format!("commit={}&parents={}", commit(2), commit(1)), "F", large.clone()).await;
     let files = first.list(&format!("/api/v1/runs/{}/files", run["id"])).await;
-    assert!(first.get(files[1]["url"].as_str().unwrap()).await.text(200) == large);
+    assert_eq!(first.get(files[1]["url"].as_str().unwrap()).await.text(200), large);
     assert_eq!(receiver.events(&first, "all").await, ["broken"]);
 
     // A job's live log shows on both, and the job outlives one of them.

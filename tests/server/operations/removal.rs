@@ -52,7 +52,7 @@ async fn files_and_pull_requests_expire_and_branch_outcomes_stay(mut board: Boar
     eventually(async || (fs::read_dir(&folder).unwrap().count() == 2).then_some(())).await;
     assert!(folder.join("0-another-copys.zst").exists());
     assert_eq!(ids(&board).await, json!([2, 1]));
-    assert!(board.list("/api/v1/runs/1/files").await.is_empty());
+    std::assert_matches!(board.list("/api/v1/runs/1/files").await[..], []);
     board.get("/runs/1").await.text(200);
     assert!(board.complaint(&["reread", "1"]).contains("no longer kept"));
 

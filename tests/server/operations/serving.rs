@@ -73,7 +73,7 @@ async fn another_protocol_is_told_which_side_to_upgrade() {
             Answer::to(request.body(letters("."))).await.assert_problem(426, older);
         }
     }
-    assert!(board.runs().await.is_empty());
+    std::assert_matches!(board.runs().await[..], []);
 }
 
 /// Sends all of an upload but the report's last byte, and waits until the server is taking it.

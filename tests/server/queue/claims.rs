@@ -200,5 +200,5 @@ async fn a_request_that_cannot_run_queues_nothing(mut board: Board) {
     }
     board.admin(&["project", "set", PROJECT, "--repo", ""]);
     try_request(&board, json!({})).await.assert_problem(422, "project set rccl --repo");
-    assert!(jobs(&board).await.is_empty());
+    std::assert_matches!(jobs(&board).await[..], []);
 }

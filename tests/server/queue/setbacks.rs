@@ -52,7 +52,7 @@ async fn a_node_that_comes_back_keeps_its_job(mut board: Board) {
     let lease = node.await_job(&board).await.lease;
     job_in_state(&board, id, "waiting").await;
     eventually(async || {
-        assert!(node.heartbeat(&board, &[lease]).await.stop.is_empty());
+        std::assert_matches!(node.heartbeat(&board, &[lease]).await.stop[..], []);
         (ends(&job(&board, id).await) == ["open"]).then_some(())
     })
     .await;
@@ -76,7 +76,7 @@ async fn a_job_that_keeps_failing_moves_on_and_then_ends(mut board: Board) {
     assert!(a.claim(&board).await.is_none());
     a.pass(&board, &failed).await.assert_problem(410, "given back");
     b.release(&board, b.claim(&board).await.unwrap().lease, "returned", &[]).await.text(204);
-    assert!(board.runs().await.is_empty());
+    std::assert_matches!(board.runs().await[..], []);
     c.release(&board, c.claim(&board).await.unwrap().lease, "infra_error", &[]).await.text(204);
 
     let ended = job(&board, id).await;
@@ -97,7 +97,7 @@ async fn a_test_that_wedges_two_gpus_is_left_out(mut board: Board) {
     request(&board, json!({})).await;
     for (node, bystander) in nodes.iter().zip(["Wave.A", "Wave.B"]) {
         let assignment = node.claim(&board).await.unwrap();
-        assert!(assignment.leave_out.is_empty());
+        std::assert_matches!(assignment.leave_out[..], []);
         node.release(&board, assignment.lease, "wedged", &["Wave.Hang", bystander]).await.text(204);
     }
     assert_eq!(nodes[2].claim(&board).await.unwrap().leave_out, ["Wave.Hang"]);

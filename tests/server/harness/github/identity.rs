@@ -9,6 +9,7 @@ use axum::routing::{get, post};
 use axum::{Json, Router};
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
+use hmac::{Hmac, KeyInit, Mac};
 use jsonwebtoken::jwk::Jwk;
 use jsonwebtoken::{Algorithm, DecodingKey, EncodingKey, Header, Validation};
 use serde_json::{Value, json};
@@ -40,9 +41,8 @@ pub fn is_apps(token: &str) -> bool {
 }
 
 pub fn signature(secret: &str, body: &str) -> String {
-    let key = EncodingKey::from_secret(secret.as_bytes());
-    let hmac = jsonwebtoken::crypto::sign(body.as_bytes(), &key, Algorithm::HS256).unwrap();
-    format!("sha256={}", hex::encode(BASE64_URL_SAFE_NO_PAD.decode(hmac).unwrap()))
+    let hmac = Hmac::<Sha256>::new_from_slice(secret.as_bytes()).unwrap().chain_update(body);
+    format!("sha256={}", hex::encode(hmac.finalize().into_bytes()))
 }
 
 /// The token of a workflow for a push to main, but for what the changes say.

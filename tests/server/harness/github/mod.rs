@@ -142,7 +142,7 @@ impl FakeGitHub {
             (now == reading).then_some(())
         })
         .await;
-        self.check_run(head, arch).map_or_else(String::new, |run| run["output"]["summary"].as_str().unwrap().to_owned())
+        self.check_run(head, arch).map_or_default(|run| run["output"]["summary"].as_str().unwrap().to_owned())
     }
 
     /// The webhook for a press of one of the roll-up's buttons. Only `maintainer` has write access.

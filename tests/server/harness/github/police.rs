@@ -65,7 +65,7 @@ fn authorise(operation: &str, parts: &Parts) -> Result<(), String> {
         [TOKEN, INSTALLATION_TOKEN].contains(&token) || token.starts_with(identity::USER_TOKEN)
     };
     let has_agent = parts.headers.contains_key("user-agent");
-    (is_allowed && has_agent).then_some(()).ok_or_else(|| "wrong credentials, or no User-Agent".to_owned())
+    (is_allowed && has_agent).ok_or_else(|| "wrong credentials, or no User-Agent".to_owned())
 }
 
 fn validate(operation: &str, parts: &Parts, body: &[u8]) -> Result<(), String> {
@@ -88,5 +88,5 @@ fn validate(operation: &str, parts: &Parts, body: &[u8]) -> Result<(), String> {
     // The schemas leave these out.
     let text = |pointer| body.pointer(pointer).and_then(Value::as_str).unwrap_or_default();
     let fits = text("/output/summary").len() <= 65_535 && text("/description").chars().count() <= 140;
-    fits.then_some(()).ok_or_else(|| "a summary or a description is too long".to_owned())
+    fits.ok_or_else(|| "a summary or a description is too long".to_owned())
 }
