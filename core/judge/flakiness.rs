@@ -89,8 +89,8 @@ pub fn assess(tests: &RoaringBitmap, history: &[Sample<'_>]) -> BTreeMap<u32, Fl
             passes_before: run - earlier,
             could_pass: !never_passed(tally) || passes_under.get(&history[run].conditions) > Some(&0),
         };
-        let troubles: Vec<_> =
-            exceptions.iter().enumerate().filter(|(_, (_, tally))| tally.attempts > 0).map(trouble).collect();
+        let mut troubles = Vec::with_capacity(exceptions.len());
+        troubles.extend(exceptions.iter().enumerate().filter(|(_, (_, tally))| tally.attempts > 0).map(trouble));
         Some((test, weigh(&troubles, history.len() - exceptions.len())?))
     };
     exceptions(tests, history).into_iter().filter_map(weigh_test).collect()
@@ -103,25 +103,20 @@ fn exceptions(tests: &RoaringBitmap, history: &[Sample<'_>]) -> HashMap<u32, Vec
         for (&status, among) in
             sets.exceptions.iter().filter(|(status, _)| matches!(status, Status::Fail(_) | Status::Flaky))
         {
+            let usual = Tally::from_iter([status]);
             for test in &**among & tests {
-                found
-                    .entry(test)
-                    .or_default()
-                    .push((run, sets.retried.get(&test).copied().unwrap_or_else(|| [status].into_iter().collect())));
+                let tally = sets.retried.get(&test).copied().unwrap_or(usual);
+                found.entry(test).or_insert_with(|| Vec::with_capacity(history.len() / 8)).push((run, tally));
             }
         }
     }
     let troubled: RoaringBitmap = found.keys().collect();
-    let mut last: Option<(&OutcomeSets, RoaringBitmap)> = None;
-    for (run, &Sample { sets, .. }) in history.iter().enumerate() {
-        let idle = match last.take() {
-            Some((earlier, idle)) if earlier.executes_as(sets) => idle,
-            _ => (&troubled - &*sets.present) | (sets.withheld() & &troubled),
-        };
-        for test in &idle {
-            found.entry(test).or_default().push((run, Tally::default()));
+    let mut runs = 0..0;
+    for alike in history.chunk_by(|first, second| first.sets.executes_as(second.sets)) {
+        runs = runs.end..runs.end + alike.len();
+        for test in (&troubled - &*alike[0].sets.present) | (alike[0].sets.withheld() & &troubled) {
+            found.entry(test).or_default().extend(runs.clone().map(|run| (run, Tally::default())));
         }
-        last = Some((sets, idle));
     }
     found
 }
@@ -131,7 +126,7 @@ fn weigh(troubles: &[Trouble], passes: usize) -> Option<Flakiness> {
     let fail_in_a_row = |first: &Trouble, second: &Trouble| {
         first.passes_before == second.passes_before && never_passed(first.tally) && never_passed(second.tally)
     };
-    let (mut counted, mut blips) = (Vec::<&Trouble>::new(), 0);
+    let (mut counted, mut blips) = (Vec::<&Trouble>::with_capacity(troubles.len()), 0);
     let mut stretches = troubles.chunk_by(fail_in_a_row).peekable();
     while let Some(stretch) = stretches.next() {
         let ended = stretch[0].passes_before < passes || stretches.peek().is_some();

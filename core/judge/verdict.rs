@@ -97,7 +97,7 @@ impl Case<'_> {
         };
         let finding = |(subject, reason)| Finding { subject, reason, accepted: self.acceptance(subject, reason) };
         let mut findings: Vec<_> = reasons.into_iter().map(finding).collect();
-        findings.sort_unstable_by_key(|finding| (finding.kind(), finding.subject));
+        findings.sort_by_key(|finding| (finding.kind(), finding.subject));
 
         let obstacle = self.obstacle();
         let conclusion = match findings.first().map(Finding::kind) {
@@ -149,12 +149,15 @@ impl Case<'_> {
         let known_flaky =
             flakiness::assess(&(&changes[Change::NewFailure] | &changes[Change::Fixed] | &flaky), self.history);
         let flakiness = |test| known_flaky.get(&test).copied();
+        let has_issue = self.failures_with_issues();
+        let weigh_failure =
+            |test, plain| if has_issue.contains(test) { self.weigh_failure(test, plain) } else { plain };
         let changed = changes.iter().filter_map(|(change, test)| {
             Some((
                 test,
                 match change {
-                    Change::NewFailure => self.weigh_failure(test, self.new_failure(test, flakiness(test))),
-                    Change::AlreadyFailing => self.weigh_failure(test, Reason::AlreadyFailing),
+                    Change::NewFailure => weigh_failure(test, self.new_failure(test, flakiness(test))),
+                    Change::AlreadyFailing => weigh_failure(test, Reason::AlreadyFailing),
                     Change::LostCoverage => Reason::Lost,
                     Change::BecameXfail => Reason::BecameXfail,
                     Change::Gone => Reason::Gone,
@@ -184,11 +187,19 @@ impl Case<'_> {
         }
     }
 
-    fn weigh_failure(&self, test: u32, plain: Reason) -> Reason {
-        // Finding each old failure's name is most of the work.
+    /// The failing tests whose names a known issue matches.
+    fn failures_with_issues(&self) -> RoaringBitmap {
         if self.issues.is_empty() {
-            return plain;
+            return RoaringBitmap::new();
         }
+        // The names lie far apart in memory, and a loop that only fetches them waits for many at once.
+        let failing = Vec::from_iter(self.run.sets.failing());
+        let names: Vec<_> = failing.iter().map(|&test| self.names.name(test)).collect();
+        let has_issue = |name| self.issues.iter().any(|issue| issue.test.matches(name));
+        failing.into_iter().zip(names).filter_map(|(test, name)| has_issue(name).then_some(test)).collect()
+    }
+
+    fn weigh_failure(&self, test: u32, plain: Reason) -> Reason {
         let before = || self.baseline.and_then(|baseline| (baseline.signature)(test));
         self.weigh_issues(self.names.name(test), plain, || (self.run.signature)(test), before)
     }
