@@ -98,6 +98,8 @@ pub fn assess(tests: &RoaringBitmap, history: &[Sample<'_>]) -> BTreeMap<u32, Fl
 
 /// For each of the tests that ever failed, the runs in which it did anything but pass. Most runs need no visit.
 fn exceptions(tests: &RoaringBitmap, history: &[Sample<'_>]) -> HashMap<u32, Vec<Exception>> {
+    // Room made beforehand spares regrowing a few tests' lists, but for a whole suite's it would take too much memory.
+    let room = if tests.len() <= 1000 { history.len() / 8 } else { 0 };
     let mut found = HashMap::<u32, Vec<_>>::default();
     for (run, Sample { sets, .. }) in history.iter().enumerate() {
         for (&status, among) in
@@ -106,7 +108,7 @@ fn exceptions(tests: &RoaringBitmap, history: &[Sample<'_>]) -> HashMap<u32, Vec
             let usual = Tally::from_iter([status]);
             for test in &**among & tests {
                 let tally = sets.retried.get(&test).copied().unwrap_or(usual);
-                found.entry(test).or_insert_with(|| Vec::with_capacity(history.len() / 8)).push((run, tally));
+                found.entry(test).or_insert_with(|| Vec::with_capacity(room)).push((run, tally));
             }
         }
     }
